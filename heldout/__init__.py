@@ -1,0 +1,1 @@
+"""Heldout turns evaluation rollouts into audited, corrected, replayable scores."""

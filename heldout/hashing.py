@@ -1,0 +1,65 @@
+"""Hashes that are stored, and so must be the same on every machine and in every release."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import polars as pl
+import xxhash
+
+_ROWS_AT_ONCE = 200_000
+
+
+def digest_of(value: object) -> str:
+    """SHA-256 of a JSON value, whatever the order of its keys."""
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"), default=str)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def row_hashes(frame: pl.DataFrame, fields: Mapping[str, pl.Expr]) -> pl.Series:
+    """80 bits of XXH3 for each row, in hex, over text or integer fields.
+
+    A null field adds nothing, so a field that a later release introduces changes no earlier hash.
+    """
+    parts = []
+    for name, field in sorted(fields.items()):
+        text = field.cast(pl.String)
+        parts.append(pl.concat_str(pl.lit(f"{name}="), text.str.len_bytes(), pl.lit(":"), text))
+    joined = pl.concat_str(parts, ignore_nulls=True).cast(pl.Binary)
+    pieces = [pl.Series(dtype=pl.String)]
+    for rows in frame.iter_slices(_ROWS_AT_ONCE):
+        hashes = list(map(xxhash.xxh3_128_hexdigest, rows.select(joined).to_series().to_list()))
+        pieces.append(pl.Series(hashes, dtype=pl.String).str.slice(0, 20))
+    return pl.concat(pieces, rechunk=True)
+
+
+def frame_digest(frame: pl.DataFrame) -> str:
+    """SHA-256 of a frame's values in row order, independent of how a library lays them out.
+
+    Columns of nulls are left out, so adding a column to a table changes no earlier digest.
+    """
+    digest = hashlib.sha256(str(frame.height).encode())
+    for name in sorted(frame.columns):
+        column = frame[name]
+        if column.null_count() == column.len():
+            continue
+        digest.update(b"\0" + name.encode() + b"\0")
+        if column.null_count():
+            digest.update(column.is_null().cast(pl.UInt8).to_numpy().tobytes())
+            column = column.drop_nulls()
+        if column.dtype == pl.Binary:
+            column = column.bin.encode("hex")
+        if column.dtype == pl.String:
+            digest.update(column.str.len_bytes().to_numpy().astype("<u4").tobytes())
+            for start in range(0, column.len(), _ROWS_AT_ONCE):
+                digest.update(column.slice(start, _ROWS_AT_ONCE).str.join().cast(pl.Binary).item())
+        else:
+            layout = "<f8" if column.dtype.is_float() else "<i8"
+            digest.update(column.to_physical().to_numpy().astype(layout).tobytes())
+    return digest.hexdigest()

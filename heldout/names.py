@@ -1,0 +1,13 @@
+"""Names that a user gives to cohorts, models, releases and reviewers."""
+
+from heldout.errors import InputError
+from heldout.wording import quoted
+
+MAX_NAME_BYTES = 1_000
+
+
+def checked_name(kind: str, name: str) -> str:
+    name = name.strip()
+    if not name or not name.isprintable() or len(name.encode()) > MAX_NAME_BYTES:
+        raise InputError(f"{quoted(name)} cannot name a {kind}. Use 1 to {MAX_NAME_BYTES:,} bytes of printable text.")
+    return name

@@ -1,0 +1,39 @@
+# Everything that can move a score. The values shown are the defaults.
+# Once a score is published under this file it is frozen: to change a rule, copy it to v2.yaml.
+# The last file in this folder, in natural order, is the active one.
+
+success:
+  # Labels name the criterion that they answer. If you redefine success, rename the criterion,
+  # and list under `carry_over` the earlier ones whose labels still hold.
+  criterion: success
+  definition: The rollout did what the task asked.
+  carry_over: []
+  # Labels that count as success. Every other label is a failure.
+  outcomes: [success, expert_success, slow_success, mistake_and_recovery, novel_strategy, inefficient_strategy]
+
+# Graders pre-grade rollouts, beside any `judge` or `verified` column that you import.
+# A `trusted` code grader needs no audit.
+graders: []
+#  - {name: answer, kind: normalised_match, trusted: true}
+
+audit:
+  size: 50                 # rollouts drawn for each run, besides the contested ones
+  min_per_stratum: 5
+  contested_below: 0.6     # a judge's confidence under this contests the rollout
+  contested_in_full: 50    # past this many contested rollouts in a run, the rest are sampled
+  second_share: 0.1        # the share of the draw that goes to a second reviewer
+
+scoring:
+  # `tasks_like_these` counts the doubt from the choice of tasks. A lab with
+  # 3 tasks and 50 trials of each would choose `these_tasks_only`.
+  population: tasks_like_these
+  errors: exclude          # or `failure`, to count harness errors against the model
+  thin_rollouts: 20        # a cell is thin under this many rollouts,
+  thin_width: 0.4          # or with an interval wider than this
+
+gates:
+  min_agreement: 0.7       # the judge against the audit
+  min_human_agreement: 0.7
+  min_human_pairs: 10
+  min_task_coverage: 0.9
+  max_error_share: 0.1
