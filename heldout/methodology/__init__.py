@@ -1,0 +1,1 @@
+"""The versioned file that holds everything that can move a score."""

@@ -1,0 +1,1 @@
+"""Reads the tables that users hand in, as they really save them."""

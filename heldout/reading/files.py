@@ -1,0 +1,48 @@
+"""Opens CSV, TSV, JSONL, JSON and Parquet files as tables of text."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from heldout.errors import InputError
+from heldout.reading.delimited import read_delimited
+from heldout.reading.records import read_json, read_json_lines, read_parquet
+from heldout.reading.table import ROW, Layout, UserTable
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".parquet")
+MAX_VALUE_BYTES = 64 << 20
+
+
+def read_table(path: Path, layout: Layout, renames: Mapping[str, str] | None = None) -> UserTable:
+    """Reads a file, drops its empty rows and gives its columns our names."""
+    if not path.is_file():
+        raise InputError(f"{path} is {'a folder, not a file' if path.is_dir() else 'not there'}. Check the path.")
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InputError(f"{path} is not a table that Heldout reads. Save it as CSV, TSV, JSONL, JSON or Parquet.")
+    if suffix == ".parquet":
+        table = read_parquet(path, layout)
+    elif suffix == ".json":
+        table = read_json(path, layout)
+    elif suffix in (".jsonl", ".ndjson"):
+        table = read_json_lines(path, layout)
+    else:
+        table = read_delimited(path, layout, renames or {})
+    table = _without_blanks(table)
+    if not table.columns:
+        table = replace(table, frame=pl.DataFrame(schema={ROW: pl.Int64, **dict.fromkeys(layout.required, pl.String)}))
+    for name in table.columns:
+        too_long = table.text(name).str.len_bytes() > MAX_VALUE_BYTES
+        table.refuse(too_long, name, f"a value may hold up to {MAX_VALUE_BYTES >> 20} MiB.")
+    return table.named(layout, renames)
+
+
+def _without_blanks(table: UserTable) -> UserTable:
+    if not table.columns:
+        return table
+    values = [table.frame[name] for name in table.columns]
+    frame = table.frame.with_columns(value.set(value.str.strip_chars() == "", None) for value in values)
+    is_empty = pl.all_horizontal(pl.exclude(ROW).is_null())
+    return replace(table, frame=frame.filter(~is_empty))

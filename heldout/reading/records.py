@@ -1,0 +1,110 @@
+"""JSON, JSONL and Parquet. Numbers keep their spelling, so the id 1.10 does not become 1.1."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from heldout.errors import InputError
+from heldout.reading.table import ROW, Layout, UserTable
+
+_MAX_COLUMNS = 2_000
+_RECORDS_AT_ONCE = 50_000
+_BOM = b"\xef\xbb\xbf"
+_record = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_string = msgspec.json.Decoder(str)
+
+
+def read_json_lines(path: Path, layout: Layout) -> UserTable:
+    with path.open("rb") as file:
+        lines = ((number, line.removeprefix(_BOM)) for number, line in enumerate(file, 1) if line.strip())
+        return _table(path, layout, lines, "line")
+
+
+def read_json(path: Path, layout: Layout) -> UserTable:
+    try:
+        items = msgspec.json.decode(path.read_bytes().removeprefix(_BOM), type=list[msgspec.Raw])
+    except (msgspec.DecodeError, RecursionError) as error:
+        if not isinstance(error, msgspec.ValidationError) and (repaired := _with_nan_as_null(path.read_bytes())):
+            items = msgspec.json.decode(repaired, type=list[msgspec.Raw])
+        else:
+            raise InputError(
+                f"{path} is not a JSON list of objects ({error}). If it has one object a line, name it .jsonl."
+            ) from error
+    return _table(path, layout, enumerate(map(bytes, items), 1), "record")
+
+
+def read_parquet(path: Path, layout: Layout) -> UserTable:
+    try:
+        frame = pl.read_parquet(path, glob=False)
+        for prefix in layout.prefixes:
+            if isinstance(frame.schema.get(prefix), pl.Struct):
+                frame = frame.unnest(prefix, separator=".")
+        columns = [_as_text(column) for column in frame]
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from error
+    return UserTable(path, pl.DataFrame(columns).with_columns(pl.int_range(1, frame.height + 1).alias(ROW)))
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        values = [None if value is None else json.dumps(value, default=str) for value in column.to_list()]
+        return pl.Series(column.name, values, pl.String)
+    if column.dtype == pl.Duration:
+        return (column.dt.total_microseconds() / 1e6).cast(pl.String)
+    if column.dtype == pl.Binary:
+        return column.bin.encode("base64")
+    return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
+
+
+def _table(path: Path, layout: Layout, records: Iterable[tuple[int, bytes]], row_word: str) -> UserTable:
+    pieces = [pl.DataFrame(schema={ROW: pl.Int64})]
+    rows: list[dict[str, object]] = []
+    names: dict[str, None] = {}
+
+    def flush() -> None:
+        pieces.append(pl.DataFrame(rows, schema={ROW: pl.Int64, **dict.fromkeys(names, pl.String)}))
+        rows.clear()
+
+    for number, raw in records:
+        try:
+            row = dict(_fields(raw, layout))
+        except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+            cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+            raise InputError(f"{path}, {row_word} {number} is not a JSON object in UTF-8: {cause}.") from error
+        names |= dict.fromkeys(row)
+        if len(names) > _MAX_COLUMNS:
+            raise InputError(f"{path}, {row_word} {number}: a table may have up to {_MAX_COLUMNS:,} columns.")
+        rows.append({ROW: number, **row})
+        if len(rows) == _RECORDS_AT_ONCE:
+            flush()
+    flush()
+    return UserTable(path, pl.concat(pieces, how="diagonal"), row_word)
+
+
+def _fields(raw: bytes, layout: Layout) -> Iterator[tuple[str, str | None]]:
+    try:
+        record = _record.decode(raw)
+    except msgspec.DecodeError:
+        record = _record.decode(_with_nan_as_null(raw) or raw)
+    for name, value in record.items():
+        text = bytes(value)
+        if text.startswith(b'"'):
+            yield name, _string.decode(text)
+        elif text.startswith(b"{") and name in layout.prefixes:
+            yield from ((f"{name}.{member}", inner) for member, inner in _fields(text, Layout(())))
+        else:
+            yield name, None if text == b"null" else text.decode()
+
+
+def _with_nan_as_null(raw: bytes) -> bytes | None:
+    """Python's `json` writes a missing number as a bare NaN, which is not JSON."""
+    if b"NaN" not in raw:
+        return None
+    try:
+        parsed = json.loads(raw, parse_constant=lambda _: None, parse_float=lambda text: msgspec.Raw(text.encode()))
+        return msgspec.json.encode(parsed)
+    except (ValueError, RecursionError):
+        return None

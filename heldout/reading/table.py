@@ -1,0 +1,145 @@
+"""A table that a user handed in: every value as text, and each row's place in its file."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import polars as pl
+
+from heldout.errors import InputError
+from heldout.hashing import frame_digest
+from heldout.wording import counted, listed, quoted
+
+ROW = "\0row"
+"""The column of row numbers, named so that no file can have it."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that a kind of table may have."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+    prefixes: tuple[str, ...] = ()
+    """Families of columns, such as `group` for `group.location`."""
+
+    def known_name(self, header: str) -> str | None:
+        """Our name for a header, whatever its letter case and spacing."""
+        name = plain_name(header)
+        prefix, dot, rest = name.partition(".")
+        is_known = name in self.required or name in self.optional or (prefix in self.prefixes and dot and rest)
+        return name if is_known else None
+
+
+@dataclass(frozen=True)
+class UserTable:
+    path: Path
+    frame: pl.DataFrame
+    """Text columns in which blank is null, and `ROW`."""
+    row_word: str = "row"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """The file's own spelling of each column that was renamed."""
+    scratch: Path | None = None
+    """A folder of media that an importer made, which is gone after the import."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.frame.columns if name != ROW]
+
+    def family(self, prefix: str) -> dict[str, str]:
+        """The columns named `prefix.<member>`, by member."""
+        return {name.partition(".")[2]: name for name in self.columns if name.startswith(f"{prefix}.")}
+
+    def extras(self, layout: Layout) -> list[str]:
+        return [name for name in self.columns if layout.known_name(name) is None]
+
+    def text(self, name: str) -> pl.Series:
+        """The column exactly as written; all null if the file lacks it."""
+        if name in self.frame.columns:
+            return self.frame[name]
+        return pl.repeat(None, self.frame.height, dtype=pl.String, eager=True).alias(name)
+
+    def digest(self) -> str:
+        """Stands for the values, however the file was saved and its columns were mapped."""
+        written = {plain_name(self.headers.get(name, name)): self.frame[name] for name in self.columns}
+        return frame_digest(pl.DataFrame(written))
+
+    def refuse(self, bad: pl.Series, name: str, remedy: str) -> None:
+        """Raises if any row is `bad`, naming the first one and its value."""
+        places = bad.arg_true()
+        if places.is_empty():
+            return
+        value = self.text(name)[places[0]]
+        others = f" ({counted(places.len() - 1, 'more row')} like it.)" if places.len() > 1 else ""
+        shown = "is blank" if value is None else f"is {quoted(value)}"
+        where = self.place(self.frame[ROW][places[0]])
+        raise InputError(f"{where}, field {quoted(self.headers.get(name, name))} {shown}: {remedy}{others}")
+
+    def place(self, *rows: int) -> str:
+        plural = "s" if len(rows) > 1 else ""
+        return f"{self.path}, {self.row_word}{plural} {' and '.join(map(str, rows))}"
+
+    def only(self, layout: Layout) -> "UserTable":
+        return replace(self, frame=self.frame.drop(self.extras(layout)))
+
+    def where(self, keep: pl.Series) -> "UserTable":
+        return replace(self, frame=self.frame.filter(keep))
+
+    def with_value(self, name: str, value: str) -> "UserTable":
+        return replace(self, frame=self.frame.with_columns(pl.lit(value, pl.String).alias(name)))
+
+    def named(self, layout: Layout, renames: Mapping[str, str] | None = None) -> "UserTable":
+        """Gives known columns our names, applies `--map`, and requires the required ones."""
+        renames = renames or {}
+        present = {plain_name(name) for name in self.columns}
+        for theirs, ours in renames.items():
+            if plain_name(theirs) not in present:
+                raise InputError(
+                    f"{self.path} has no column {quoted(theirs)} for --map. It has {listed(self.columns, 30)}."
+                )
+            if layout.known_name(ours) is None and layout.known_name(theirs) is None:
+                known = [
+                    *layout.required,
+                    *layout.optional,
+                    *(f"{prefix}.NAME" for prefix in layout.prefixes),
+                ]
+                raise InputError(f"--map {theirs}={ours}: choose a column from {', '.join(known)}.")
+        names = {header: our_name(header, layout, renames) for header in self.columns}
+        mapped = {names[h] for h in self.columns if plain_name(h) in map(plain_name, renames)}
+        for header in self.columns:
+            # A column that --map displaces is kept as metadata.
+            if names[header] in mapped and plain_name(header) not in map(plain_name, renames):
+                names[header] = f"original_{plain_name(header)}"
+        _refuse_repeats(self.path, names)
+        if missing := [name for name in layout.required if name not in names.values()]:
+            raise InputError(
+                f"{self.path} has no {quoted(missing[0])} column. It has {listed(self.columns, 30)}. "
+                f"Add one, or name yours with --map YOURS={missing[0]}."
+            )
+        headers = {ours: self.headers.get(theirs, theirs) for theirs, ours in names.items() if ours != theirs}
+        return replace(self, frame=self.frame.rename(names), headers={**self.headers, **headers})
+
+
+def table_of(path: Path, rows: Sequence[Mapping[str, str | None]], row_word: str = "record") -> UserTable:
+    """A table from records of text, as an importer builds them."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    frame = pl.DataFrame({name: [row.get(name) for row in rows] for name in names}, dict.fromkeys(names, pl.String))
+    return UserTable(path, frame.with_columns(pl.int_range(1, len(rows) + 1).alias(ROW)), row_word)
+
+
+def plain_name(header: str) -> str:
+    return re.sub(r"[\s-]+", "_", header.strip().casefold())
+
+
+def our_name(header: str, layout: Layout, renames: Mapping[str, str]) -> str:
+    target = next((ours for theirs, ours in renames.items() if plain_name(theirs) == plain_name(header)), header)
+    return layout.known_name(target) or target.strip()
+
+
+def _refuse_repeats(path: Path, names: Mapping[str, str]) -> None:
+    seen: dict[str, str] = {}
+    for header, name in names.items():
+        if seen.setdefault(plain_name(name), header) != header:
+            first = seen[plain_name(name)]
+            raise InputError(f"{path}: columns {quoted(first)} and {quoted(header)} both mean {name}. Remove one.")

@@ -1,0 +1,1 @@
+"""Versioned Delta tables: declarations, checked writes and pinned reads."""
