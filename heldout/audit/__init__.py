@@ -1,0 +1,1 @@
+"""People check the pre-grades on a random sample."""

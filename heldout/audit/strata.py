@@ -1,0 +1,134 @@
+"""Sorts a run's rollouts into strata, and finds which labels form a random sample."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from heldout.audit.labels import label_history, standing_labels
+from heldout.audit.order import random_numbers
+from heldout.audit.tables import AUDIT_QUEUE
+from heldout.grading.standing import current_grades, judge_outcomes, verified_outcomes
+from heldout.methodology.rules import Rules
+from heldout.outcomes import FAILURE, UNGRADABLE
+from heldout.rollouts.runs import Run, rollouts_of
+from heldout.storage.snapshot import Snapshot
+
+SETTLED = "settled"
+"""The stratum of aborted, verified and appealed rollouts, whose outcomes need no audit."""
+CONTESTED = "contested"
+UNJUDGED = "unjudged"
+NEEDS_AUDIT = pl.col("stratum") != SETTLED
+
+
+@dataclass(frozen=True)
+class AuditedRun:
+    run: Run
+    rules: Rules
+    snapshot: Snapshot
+    seed: int
+    rollouts: pl.DataFrame
+    """One row a rollout, in audit order. Beside the columns of `audited_labels`:
+
+    `success`: the standing outcome as 1 or 0; null if there is none, or it is ungradable.
+    `judge_success`, `progress`, `judge_progress`: likewise the judges' verdict, and each one's progress.
+    `is_labelled`: its outcome is settled or a person gave it. `is_drawn`, `is_drawn_for_cell`, `is_declared`.
+    `reviewers`, `is_disputed`, `first_success`, `second_success`: see `standing_labels`.
+    """
+    draws: pl.DataFrame
+
+
+def audit_run(snapshot: Snapshot, run: Run, rules: Rules, seed: int) -> AuditedRun:
+    rollouts = rollouts_of(snapshot, run).select("rollout", "task", "cell", "status", "batch").collect()
+    grades = current_grades(snapshot, run, rules)
+    people = standing_labels(label_history(snapshot, run.run_key, rules), rules).select(
+        "rollout",
+        *("reviewers", "is_disputed", "first_success", "second_success", "declared_in"),
+        human="outcome",
+        human_progress="progress",
+        is_appeal=pl.col("kind") == "appeal",
+    )
+    draws = snapshot.read(AUDIT_QUEUE, [run.run_key])
+    for labels in (verified_outcomes(grades), judge_outcomes(grades, rules), people):
+        rollouts = rollouts.join(labels, on="rollout", how="left")
+    rollouts = rollouts.with_columns(order=random_numbers(rollouts["rollout"], seed, "audit")).sort("order")
+    rollouts = _with_strata(_with_standing_outcomes(rollouts, rules), rules)
+    return AuditedRun(run, rules, snapshot, seed, _with_samples(rollouts, draws), draws)
+
+
+def _with_standing_outcomes(rollouts: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    is_error, is_appeal = pl.col("status") == "error", pl.col("is_appeal").fill_null(False)
+    error_outcome = FAILURE if rules.scoring.errors == "failure" else None
+    by_rule = (
+        pl.when(is_error)
+        .then(pl.lit(error_outcome, pl.String))
+        .when(pl.col("status") == "aborted")
+        .then(pl.lit("aborted"))
+        .otherwise("verified")
+    )
+    is_persons = is_appeal | (by_rule.is_null() & ~is_error & pl.col("human").is_not_null())
+    is_judges = by_rule.is_null() & ~is_error & ~is_persons & pl.col("pre_grade").is_not_null()
+    rollouts = rollouts.with_columns(
+        outcome=pl.when(is_persons).then("human").when(is_judges).then("pre_grade").otherwise(by_rule),
+        source=pl.when(is_persons)
+        .then(pl.lit("human"))
+        .when(is_judges)
+        .then("pre_grade_source")
+        .when(by_rule.is_not_null())
+        .then(pl.lit("code")),
+        progress=pl.when(is_persons)
+        .then("human_progress")
+        .when(by_rule.is_not_null())
+        .then(pl.coalesce("verified_progress", "human_progress", "judge_progress")),
+        is_settled=is_appeal | by_rule.is_not_null(),
+        is_labelled=is_persons | by_rule.is_not_null(),
+    )
+    is_gradable = pl.lit(rules.scoring.errors == "failure") | (pl.col("outcome") != UNGRADABLE)
+    return rollouts.with_columns(
+        success=pl.when(is_gradable).then(pl.col("outcome").is_in(rules.success.outcomes)).cast(pl.Float64),
+        judge_success=pl.col("pre_grade").is_in(rules.success.outcomes).cast(pl.Float64),
+    )
+
+
+def _with_strata(rollouts: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    is_open = ~pl.col("is_settled") & (pl.col("status") != "error")
+    has_judge = rollouts.select((is_open & pl.col("pre_grade").is_not_null()).any()).item()
+    missing = pl.when(pl.col("pre_grade").is_null()).then(pl.lit("there is no pre-grade"))
+    rollouts = rollouts.with_columns(
+        contested_reason=pl.when(is_open & has_judge).then(pl.coalesce("contested_reason", missing))
+    )
+    by_pre_grade = (
+        pl.when(pl.col("contested_reason").is_not_null())
+        .then(pl.lit(CONTESTED))
+        .when(pl.col("judge_success") == 1)
+        .then(pl.lit("success"))
+        .otherwise(pl.lit("failure"))
+    )
+    stratum = by_pre_grade if has_judge else pl.lit(UNJUDGED)
+    # A sample that the user declared speaks only for the rollouts that were there to be drawn.
+    declarations = rollouts["declared_in"].drop_nulls().unique().sort()
+    if declarations.len():
+        wave = pl.lit(declarations.search_sorted(rollouts["batch"], side="left")).rank("dense")
+        later = pl.concat_str(stratum, pl.lit(", arrival "), wave)
+        stratum = pl.when((wave > 1) & (stratum != CONTESTED)).then(later).otherwise(stratum)
+    return rollouts.with_columns(stratum=pl.when(is_open).then(stratum).when("is_settled").then(pl.lit(SETTLED)))
+
+
+def _with_samples(rollouts: pl.DataFrame, draws: pl.DataFrame) -> pl.DataFrame:
+    def drawn_for(*purposes: str) -> pl.Expr:
+        return pl.col("rollout").is_in(draws.filter(pl.col("draw").is_in(purposes))["rollout"].implode())
+
+    def sample(is_drawn: str, *within: str) -> pl.Expr:
+        is_done = (pl.col(is_drawn) | pl.col("is_declared")) & pl.col("is_labelled")
+        in_prefix = (~is_done).cum_sum().over(within) == 0
+        is_complete = pl.col("is_labelled").all().over(within)
+        return pl.col("stratum").is_not_null() & (in_prefix | is_complete | pl.col("is_declared"))
+
+    rollouts = rollouts.with_columns(
+        is_drawn=drawn_for("run"),
+        is_drawn_for_cell=drawn_for("run", "cell"),
+        # Contested rollouts of all arrivals share a stratum, so only the queue can sample them.
+        is_declared=(pl.col("declared_in").is_not_null() & (pl.col("stratum") != CONTESTED)).fill_null(False),
+    )
+    return rollouts.with_columns(
+        in_sample=sample("is_drawn", "stratum"), in_cell_sample=sample("is_drawn_for_cell", "stratum", "cell")
+    )

@@ -1,0 +1,1 @@
+"""Fixed, versioned sets of tasks."""

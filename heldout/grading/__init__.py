@@ -1,0 +1,1 @@
+"""Pre-grades: verdicts from models and code, before any person looks."""

@@ -1,0 +1,87 @@
+"""What makes two rows the same rollout. Stored ids depend on this, so it never changes."""
+
+import json
+
+import polars as pl
+
+from heldout.cohorts.tasks import comparable
+from heldout.errors import InputError
+from heldout.hashing import row_hashes
+from heldout.reading.table import ROW, UserTable
+from heldout.wording import counted, quoted
+
+_HAS_NAME = pl.col("rollout_id").is_not_null() | pl.col("trial").is_not_null()
+_NAME = [
+    pl.col("run_key"),
+    pl.col("rollout_id"),
+    pl.when(pl.col("rollout_id").is_null()).then("task"),
+    pl.when(pl.col("rollout_id").is_null()).then("trial"),
+]
+_NAME_HASH = pl.struct(_NAME).hash().alias("name_hash")
+"""Finds candidates within one process; it is never stored."""
+
+
+def with_rollout_ids(rows: pl.DataFrame, table_digest: str) -> pl.DataFrame:
+    """A rollout's id hashes its name and its content, but not its verdicts or metadata.
+
+    A row with neither `rollout_id` nor `trial` is named by its place in this very table.
+    """
+    fields = {name: pl.col(name) for name in ("run_key", "task", "rollout_id", "trial", "status", "media")}
+    fields |= {name: comparable(name) for name in ("input", "expected", "output", "trace", "error")}
+    fields |= {name: (pl.col(name) * 1e9).round().cast(pl.Int64) for name in ("duration_s", "cost_usd")}
+    fields["started_at"] = pl.col("started_at").dt.epoch("us")
+    fields = {name: field for name, field in fields.items() if rows[name].count()}
+    fields["place"] = pl.col("place")
+    place = pl.when(~_HAS_NAME).then(pl.concat_str(pl.lit(f"{table_digest[:32]}:"), pl.int_range(pl.len())))
+    return rows.with_columns(rollout="r" + row_hashes(rows.with_columns(place=place), fields))
+
+
+def first_of_each(table: UserTable, rows: pl.DataFrame, verdicts: pl.DataFrame) -> pl.Series:
+    """Marks the rows to keep. A row that repeats another is dropped; one that contradicts it is refused."""
+    is_repeated = rows.select(_HAS_NAME & _NAME_HASH.is_duplicated()).to_series()
+    if not is_repeated.any():
+        return ~is_repeated
+    repeats = rows.hstack(verdicts).filter(is_repeated)
+    distinct = repeats.unique([name for name in repeats.columns if name != ROW], keep="first", maintain_order=True)
+    clashes = distinct.group_by(_NAME, maintain_order=True).agg(ROW).filter(pl.col(ROW).list.len() > 1)
+    if clashes.height:
+        first, second = clashes[ROW][0][:2]
+        raise InputError(
+            f"{table.place(first, second)} are both {_describe(distinct.filter(pl.col(ROW) == first))}, but they "
+            "differ. Remove one, or give each attempt its own rollout_id or trial."
+        )
+    return ~is_repeated | rows[ROW].is_in(distinct[ROW].implode())
+
+
+def refuse_rewrites(table: UserTable, rows: pl.DataFrame, stored: pl.LazyFrame) -> None:
+    """Refuses a row that has a stored rollout's name and other content."""
+    named = rows.lazy().filter(_HAS_NAME).select(ROW, "rollout", "metadata", name=pl.struct(_NAME))
+    theirs = stored.filter(_HAS_NAME).select(
+        name=pl.struct(_NAME), stored="rollout", stored_metadata="metadata", stored_batch="batch"
+    )
+    differs = (pl.col("rollout") != pl.col("stored")) | (pl.col("metadata") != pl.col("stored_metadata"))
+    suspects = theirs.join(named, on="name").filter(differs).sort(ROW).collect()
+    clashes = [row for row in suspects.iter_rows(named=True) if _contradicts(row)]
+    if clashes:
+        clash = clashes[0]
+        others = f" ({counted(len(clashes) - 1, 'more row')} like it.)" if len(clashes) > 1 else ""
+        raise InputError(
+            f"{table.place(clash[ROW])}: {_describe(rows.filter(pl.col(ROW) == clash[ROW]))} is stored already, "
+            f"from batch {clash['stored_batch']}, with other content. If this is a new attempt, give it a new "
+            f"rollout_id or trial. If the stored one is wrong, run: heldout retract {clash['stored']} "
+            f"--reason TEXT{others}"
+        )
+
+
+def _contradicts(row: dict[str, str]) -> bool:
+    if row["rollout"] != row["stored"]:
+        return True
+    ours, theirs = json.loads(row["metadata"]), json.loads(row["stored_metadata"])
+    return any(value is not None and theirs.get(key) not in (None, value) for key, value in ours.items())
+
+
+def _describe(rows: pl.DataFrame) -> str:
+    row = rows.row(0, named=True)
+    if row["rollout_id"] is not None:
+        return f"rollout_id {quoted(row['rollout_id'])} of model {quoted(row['model'])}"
+    return f"trial {quoted(row['trial'])} of model {quoted(row['model'])} at task {quoted(row['task'])}"
