@@ -1,0 +1,1 @@
+"""Proves that training releases hold nothing of a cohort."""

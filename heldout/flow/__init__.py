@@ -1,0 +1,1 @@
+"""The steps that the assets run, as plain functions."""

@@ -1,0 +1,122 @@
+"""One pass of the flow, for one day under one methodology."""
+
+from collections.abc import Callable, Iterator
+from datetime import date
+
+import polars as pl
+
+from heldout.audit.draw import new_draws, record_draws
+from heldout.audit.rows import audited_rows
+from heldout.audit.strata import AuditedRun, audit_run
+from heldout.audit.tables import AUDITED_LABELS
+from heldout.grading.run_graders import grade_runs
+from heldout.methodology.files import Methodology
+from heldout.project import Project
+from heldout.publishing.publish import Published, publish
+from heldout.scoring.basis import RunToScore, runs_to_score
+from heldout.scoring.run_scores import score_run
+from heldout.scoring.tables import CELL_METRICS
+from heldout.storage.schema import Table
+from heldout.storage.snapshot import Snapshot
+
+_ROWS_PER_COMMIT = 1_000_000
+
+
+class Flow:
+    """The steps share one snapshot, so that what is published is what was measured.
+
+    Each step does only the runs whose inputs changed, and can be called without the steps before it.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        methodology: Methodology,
+        day: date,
+        report: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self.project = project
+        self.methodology = methodology
+        self.rules = methodology.rules
+        self.day = day
+        self.report = report
+        """Takes a few words on what is being done, for a progress display."""
+        self.published: Published | None = None
+        self.warnings: list[str] = []
+        """What a user should hear of, though the flow went on."""
+        self._snapshot: Snapshot | None = None
+        self._runs: list[RunToScore] | None = None
+
+    @property
+    def snapshot(self) -> Snapshot:
+        if self._snapshot is None:
+            self._snapshot = self.project.store.snapshot(self.day)
+        return self._snapshot
+
+    @property
+    def runs(self) -> list[RunToScore]:
+        if self._runs is None:
+            self._runs = runs_to_score(self.snapshot, self.rules, self.project.seed)
+        return self._runs
+
+    def refresh(self) -> None:
+        """Call it after recording facts, so that the later steps see them."""
+        self._snapshot = self._runs = None
+
+    def grade(self) -> int:
+        runs = [entry.run for entry in self._lacking(CELL_METRICS)]
+        added = grade_runs(self.project, self.snapshot, self.rules, runs)
+        self.refresh()
+        return added
+
+    def draw(self) -> int:
+        # A past day uses the labels that exist. Nobody is asked to grade for it.
+        if self.snapshot.hides_later_facts:
+            return 0
+        drawn = record_draws(self.project, [new_draws(audited) for _, audited in self._audited(CELL_METRICS)])
+        self.refresh()
+        return drawn
+
+    def settle_labels(self) -> int:
+        return self._derive(AUDITED_LABELS, lambda _, audited: audited_rows(audited))
+
+    def measure(self) -> int:
+        return self._derive(CELL_METRICS, lambda entry, audited: score_run(audited, entry.contamination))
+
+    def publish(self) -> Published:
+        self.measure()
+        places = {entry.basis: place for place, entry in enumerate(self.runs)}
+        metrics = self.project.store.read_derived(CELL_METRICS, places).sort(
+            pl.col("basis").replace_strict(places, return_dtype=pl.Int64),
+            pl.col("metric") != "success_rate",
+            "metric",
+            "cell",
+        )
+        self.published = publish(self.project, self.snapshot, self.methodology, self.day, metrics)
+        return self.published
+
+    def _lacking(self, table: Table) -> list[RunToScore]:
+        stored = self.project.store.bases(table)
+        return [entry for entry in self.runs if entry.basis not in stored]
+
+    def _audited(self, table: Table) -> Iterator[tuple[RunToScore, AuditedRun]]:
+        lacking = self._lacking(table)
+        for number, entry in enumerate(lacking, 1):
+            self.report(f"{entry.run.model} on {entry.run.cohort} ({number} of {len(lacking)})")
+            audited = audit_run(self.snapshot, entry.run, self.rules, self.project.seed)
+            if audited.rollouts.height:
+                yield entry, audited
+
+    def _derive(self, table: Table, compute: Callable[[RunToScore, AuditedRun], pl.DataFrame]) -> int:
+        """Returns how many runs were computed."""
+        pending: list[pl.DataFrame] = []
+        count = 0
+        for entry, audited in self._audited(table):
+            count += 1
+            pending.append(compute(entry, audited).with_columns(basis=pl.lit(entry.basis)))
+            if sum(rows.height for rows in pending) >= _ROWS_PER_COMMIT:
+                self.project.store.put_derived(table, pl.concat(pending))
+                pending.clear()
+        if pending:
+            self.project.store.put_derived(table, pl.concat(pending))
+        return count

@@ -1,0 +1,1 @@
+"""One module for each family of metrics. Each has `measure(run: AuditedRun) -> Iterable[Measurement]`."""

@@ -1,0 +1,1 @@
+"""Scores frozen with what made them, and their replay."""

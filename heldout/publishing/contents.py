@@ -1,0 +1,64 @@
+"""What a publication holds. Publishing and `verify` both compute it here."""
+
+import json
+
+import polars as pl
+
+from heldout.methodology.rules import Rules
+from heldout.publishing.tables import PUBLISHED_SCORES
+from heldout.rollouts.models import Models
+from heldout.scoring.agreement import Confusion
+from heldout.scoring.gates import human_agreement_gate
+from heldout.scoring.run_scores import without_estimates
+from heldout.storage.schema import Table
+from heldout.storage.snapshot import Snapshot
+from heldout.wording import quoted
+
+_IS_HEADLINE = (pl.col("metric") == "success_rate") & pl.col("cell").is_null()
+
+
+def published_frames(snapshot: Snapshot, rules: Rules, seed: int, metrics: pl.DataFrame) -> dict[Table, pl.DataFrame]:
+    """The rows of each published table, less `publication`, `day` and `methodology`.
+
+    `metrics` holds the rows of `cell_metrics` for the snapshot's runs, in the order of those runs.
+    """
+    cohorts = metrics.partition_by("cohort", maintain_order=True)
+    scores = [_with_human_agreement(rows, rules) for rows in cohorts]
+    return {PUBLISHED_SCORES: pl.concat(scores)} if scores else {}
+
+
+def disclosures(snapshot: Snapshot, metrics: pl.DataFrame) -> list[str]:
+    notes = [
+        f"{f'Batch {batch}' if batch else f'Rollout {rollout}'} was retracted: {reason}"
+        for batch, rollout, reason in snapshot.retractions.select(
+            "retracted_batch", "retracted_rollout", "reason"
+        ).rows()
+    ]
+    notes += [
+        f"Model {quoted(model.name)} was named {quoted(name)} before."
+        for model in Models(snapshot)
+        for name in model.former_names
+    ]
+    for cohort, model, calculation in metrics.filter(_IS_HEADLINE).select("cohort", "model", "calculation").rows():
+        notes += [f"{quoted(model)} on {quoted(cohort)}: {note}." for note in json.loads(calculation)["disclosures"]]
+    return notes
+
+
+def _with_human_agreement(rows: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    """Pools the double-graded rollouts of one cohort's runs, and withholds what rests on reviewers who disagree."""
+    headlines = rows.filter(_IS_HEADLINE)
+    pairs = sum((Confusion(**json.loads(text)["human_pairs"]) for text in headlines["calculation"]), Confusion())
+    rows = rows.with_columns(
+        human_agreement=pl.lit(pairs.agreement, pl.Float64),
+        human_kappa=pl.lit(pairs.kappa, pl.Float64),
+        n_human_pairs=pl.lit(int(pairs.total), pl.Int64),
+    )
+    refusal = human_agreement_gate(rows["cohort"][0], pairs, rules.gates)
+    if refusal is None:
+        return rows
+    rests_on_people = (pl.col("n_audited").max().over("model", "metric") > 0) & (pl.col("status") == "published")
+    bare = pl.Series([json.dumps(without_estimates(json.loads(text))) for text in rows["calculation"]])
+    changes = {**refusal._asdict(), "value": None, "low": None, "high": None, "calculation": bare}
+    return rows.with_columns(
+        pl.when(rests_on_people).then(pl.lit(new)).otherwise(name).alias(name) for name, new in changes.items()
+    )

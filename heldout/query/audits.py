@@ -1,0 +1,64 @@
+"""Where each run's audit stands now."""
+
+from dataclasses import dataclass
+
+from heldout.audit.queue import waiting
+from heldout.audit.strata import CONTESTED, AuditedRun, audit_run
+from heldout.methodology.files import load_methodology
+from heldout.project import Project
+from heldout.rollouts.runs import list_runs
+from heldout.scoring.agreement import Confusion, human_pairs, judge_agreement
+from heldout.scoring.gates import labels_lacking
+from heldout.scoring.planning import Plan, plan_audit
+
+
+@dataclass(frozen=True)
+class AuditStatus:
+    cohort: str
+    model: str
+    rollouts: int
+    contested: int
+    audited: int
+    """Human labels that are in the estimate."""
+    outside_sample: int
+    """Human labels that are stored, and not in the estimate yet."""
+    waiting: int
+    needed_to_publish: int
+    waiting_second: int
+    disputed: int
+    agreement: float | None
+    kappa: float | None
+    judge_confusion: Confusion | None
+    human_pairs: Confusion
+    plan: Plan | None
+
+
+def audit_statuses(
+    project: Project, *, model: str | None = None, cohort: str | None = None, half_width: float = 0.05
+) -> list[AuditStatus]:
+    snapshot, rules = project.store.snapshot(), load_methodology(project).rules
+    runs = (audit_run(snapshot, run, rules, project.seed) for run in list_runs(snapshot, model=model, cohort=cohort))
+    return [status_of(audited, half_width) for audited in runs if audited.rollouts.height]
+
+
+def status_of(audited: AuditedRun, half_width: float) -> AuditStatus:
+    rollouts = audited.rollouts
+    judge = judge_agreement(rollouts)
+    in_sample = rollouts["in_sample"].filter(rollouts["source"] == "human")
+    return AuditStatus(
+        cohort=audited.run.cohort,
+        model=audited.run.model,
+        rollouts=rollouts.height,
+        contested=int((rollouts["stratum"] == CONTESTED).sum()),
+        audited=int(in_sample.sum()),
+        outside_sample=int((~in_sample).sum()),
+        waiting=waiting(audited).height,
+        needed_to_publish=sum(labels_lacking(audited).values()),
+        waiting_second=waiting(audited, "second").height,
+        disputed=waiting(audited, "disputed").height,
+        agreement=judge.confusion.agreement if judge else None,
+        kappa=judge.confusion.kappa if judge else None,
+        judge_confusion=judge.confusion if judge else None,
+        human_pairs=human_pairs(rollouts),
+        plan=plan_audit(audited, half_width),
+    )

@@ -1,0 +1,79 @@
+"""Finds publications, and what they hold."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+import msgspec
+import polars as pl
+from natsort import natsorted
+
+from heldout.errors import InputError
+from heldout.project import Project
+from heldout.publishing.tables import PUBLICATIONS
+from heldout.storage.schema import Table
+from heldout.storage.snapshot import Snapshot
+from heldout.wording import quoted, unknown
+
+
+@dataclass(frozen=True)
+class Publication:
+    publication: str
+    day: date
+    methodology: str
+    rules: str
+    rules_digest: str
+    last_batch: int
+    input_digest: str
+    table_versions: dict[str, int]
+    estimator_version: int
+    code_version: str
+    seed: int
+    disclosures: list[str]
+    batch: int
+    recorded_at: datetime
+
+
+def list_publications(snapshot: Snapshot, methodology: str | None = None) -> list[Publication]:
+    """Oldest first: by day, and within a day by how much each one knew."""
+    rows = snapshot.read(PUBLICATIONS).drop("position").sort("day", "last_batch", "batch")
+    if methodology is not None:
+        rows = rows.filter(methodology=methodology)
+    return [
+        Publication(**row | {name: msgspec.json.decode(row[name]) for name in ("table_versions", "disclosures")})
+        for row in rows.iter_rows(named=True)
+    ]
+
+
+def latest_publication(project: Project, methodology: str | None = None) -> Publication | None:
+    """The newest day of the named methodology, or else of the newest one that has been published under."""
+    publications = list_publications(project.store.snapshot())
+    names = natsorted({publication.methodology for publication in publications})
+    if methodology is not None and methodology not in names:
+        raise InputError(unknown("published methodology", methodology, names) + " `heldout run` publishes one.")
+    if methodology is None and names:
+        on_file = {path.stem for path in project.methodology_folder.glob("*.y*ml")}
+        methodology = next((name for name in reversed(names) if name in on_file), names[-1])
+    return next((found for found in reversed(publications) if found.methodology == methodology), None)
+
+
+def find_publication(project: Project, name: str | None = None, methodology: str | None = None) -> Publication:
+    """By its id, or the latest."""
+    if name is None:
+        if latest := latest_publication(project, methodology):
+            return latest
+        raise InputError("Nothing is published yet. Run: heldout run")
+    for publication in list_publications(project.store.snapshot(), methodology):
+        if publication.publication == name:
+            return publication
+    raise InputError(f"There is no publication {quoted(name)}. `heldout publications` lists them.")
+
+
+def snapshot_of(project: Project, publication: Publication) -> Snapshot:
+    """The facts as the publication saw them, from the table versions that it pinned."""
+    return project.store.pinned_snapshot(publication.last_batch, publication.day, publication.table_versions)
+
+
+def published_rows(snapshot: Snapshot, publication: Publication, table: Table) -> pl.DataFrame:
+    entries = snapshot.ledger.filter(batch=publication.batch, table=table.name)
+    partitions = {name: [str(getattr(publication, name))] for name in table.partitioned_by}
+    return snapshot.scan_entries(table, entries, **partitions).sort("position").collect()

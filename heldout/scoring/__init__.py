@@ -1,0 +1,1 @@
+"""Corrected rates, their intervals and the gates that withhold them."""

@@ -1,0 +1,47 @@
+from heldout.cohorts.tables import COHORT, COHORT_VERSION
+from heldout.rollouts.tables import MODEL
+from heldout.storage.schema import Column, Table
+
+STATUSES = ("published", "awaiting_audit", "withheld")
+
+SCORE_KEY = ("cohort", "model", "metric", "cell")
+SCORE_COLUMNS = (
+    COHORT,
+    COHORT_VERSION,
+    MODEL,
+    Column("metric", "text", "What is measured, such as `success_rate`.", required=True),
+    Column("cell", "text", "The coverage cell; null for the whole run."),
+    Column("status", "text", "Whether the score can be defended.", required=True, values=STATUSES),
+    Column("reason", "text", "Why it cannot, ending with the command to run next."),
+    Column("value", "number", "The corrected score; null unless published."),
+    Column("low", "number", "The lower end of its 95% interval."),
+    Column("high", "number", "The upper end of its 95% interval."),
+    Column("judge_value", "number", "The judge's raw, unaudited score."),
+    Column("n", "integer", "Rollouts that count.", required=True, minimum=0),
+    Column("n_audited", "integer", "Those whose human label is in the estimate.", required=True, minimum=0),
+    Column("n_errors", "integer", "Harness errors and ungradable rollouts, left out.", required=True, minimum=0),
+    Column("agreement", "number", "The judge's agreement with the run's audit.", minimum=0, maximum=1),
+    Column("kappa", "number", "Cohen's kappa for the same; null if undefined."),
+    Column("thin", "boolean", "Too few rollouts, or too wide an interval, to lean on.", required=True),
+    Column(
+        "contamination",
+        "text",
+        "What the checks of the model's training releases found.",
+        required=True,
+        values=("clean", "contaminated", "unchecked"),
+    ),
+    Column("check_version", "text", "The version of those checks."),
+    Column("unit", "text", "The value's unit; `rate` is a fraction.", required=True),
+    Column("n_success", "integer", "Rollouts whose standing label is a success, uncorrected.", minimum=0),
+    Column("n_failure", "integer", "Completed rollouts whose standing label is a failure.", minimum=0),
+    Column("n_aborted", "integer", "Aborted rollouts.", minimum=0),
+    Column("calculation", "json", "The strata, confusion matrices and other steps behind the value."),
+)
+
+CELL_METRICS = Table(
+    "cell_metrics",
+    "One row for each metric of a run, overall and in each cell.",
+    SCORE_COLUMNS,
+    key=SCORE_KEY,
+    kind="derived",
+)
