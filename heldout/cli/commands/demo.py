@@ -1,0 +1,65 @@
+"""`heldout demo`."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heldout.cli.options import JsonOption, ProjectOption
+from heldout.cli.output import percent, plain, print_json, print_table, say, working
+from heldout.wording import command
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel="Start")(demo)
+
+
+def demo(
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="heldout-demo, if left out.")] = None,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Build a project of simulated rollouts whose truth is known, and run the whole flow on it.
+
+    Example: `heldout demo`
+    """
+    folder = folder or project or Path("heldout-demo")
+    with working("Starting") as report:
+        from heldout.demo.build import build_demo
+        from heldout.pipelines.launch import run_flow
+        from heldout.query.publications import find_publication
+        from heldout.query.scores import scores
+
+        built = build_demo(folder, lambda opened: run_flow(opened, report=report), report)
+    published = scores(built.project, find_publication(built.project)).filter(metric="success_rate")
+    rows = [row | {"truth": built.true_rates[row["model"]]} for row in published.to_dicts() if row["cell"] is None]
+    if as_json:
+        return print_json(rows)
+    say("Three simulated robot policies. A simulated judge passes many failures in dim")
+    say("light, and simulated reviewers audit a random sample of its verdicts.\n")
+    lines = [
+        (
+            *(
+                row["model"],
+                percent(row["truth"]),
+                percent(row["judge_value"]),
+                plain(percent(row["value"]), "bold"),
+            ),
+            *(f"{percent(row['low'])} – {percent(row['high'])}", f"{row['n_audited']} of {row['n']}"),
+        )
+        for row in rows
+    ]
+    headers = ["Model", "Truth", "Judge", "Corrected", "95% interval", "Audited"]
+    print_table(headers, lines, right=headers[1:])
+    prefix = _how_to_call()
+    say(f"\nScores by cell:    {prefix}{command('scores', '--cells', '--project', folder)}")
+    say(f"Replay them:       {prefix}{command('verify', '--project', folder)}")
+    return say(f"Open Dagster's UI: {prefix}{command('dagster', '--project', folder)}")
+
+
+def _how_to_call() -> str:
+    """After `make demo` the environment is not active, so the command needs its folder."""
+    return "" if shutil.which("heldout") else f"{os.path.relpath(Path(sys.executable).parent)}{os.sep}"

@@ -1,0 +1,60 @@
+"""The `heldout` command."""
+
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heldout.cli import options
+from heldout.cli.output import complain
+from heldout.discovery import modules_in
+from heldout.errors import HeldoutError
+
+_HELP = """Turns evaluation rollouts into audited, corrected, replayable scores.
+
+See it work with `heldout demo`. For your own data: `heldout init`, `heldout add FILE --cohort NAME`, `heldout run`.
+
+Exit status: 0 done; 1 a gate said no; 2 bad input or usage, with nothing stored.
+"""
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(version("heldout"))
+        raise typer.Exit
+
+
+def _before_any_command(
+    project: Annotated[Path, typer.Option(metavar="DIR", help="The project's folder.")] = Path(),
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    options.default_project.set(project)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help=_HELP,
+        callback=_before_any_command,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode="markdown",
+        pretty_exceptions_enable=False,
+    )
+    for module in modules_in("heldout.cli.commands"):
+        module.register(app)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        build_app()(arguments, prog_name="heldout")
+    except HeldoutError as error:
+        complain(str(error))
+        sys.exit(error.exit_code)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        sys.exit(2)

@@ -1,0 +1,46 @@
+"""Options that many commands share."""
+
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from heldout.errors import InputError
+
+if TYPE_CHECKING:
+    from heldout.project import Project
+
+default_project: ContextVar[Path] = ContextVar("default_project")
+"""The value of `--project` when it is given before the command."""
+
+ProjectOption = Annotated[
+    Path | None, typer.Option("--project", metavar="DIR", help="The project's folder, if not this one.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
+MapOption = Annotated[
+    list[str] | None, typer.Option("--map", metavar="THEIRS=OURS", help="Rename a column. Repeatable.")
+]
+ModelOption = Annotated[str | None, typer.Option("--model", metavar="NAME", help="Only this model.")]
+CohortOption = Annotated[str | None, typer.Option("--cohort", metavar="NAME", help="Only this cohort.")]
+MethodologyOption = Annotated[
+    str | None, typer.Option("--methodology", metavar="NAME", help="This methodology, not the active one.")
+]
+
+
+def project_at(folder: Path | None) -> "Project":
+    from heldout.project import open_project
+
+    return open_project(folder or default_project.get())
+
+
+def parse_map(pairs: list[str] | None) -> dict[str, str]:
+    renames = {}
+    for pair in pairs or []:
+        theirs, _, ours = pair.rpartition("=")
+        if not theirs or not ours:
+            raise InputError(f"--map {pair} needs the form THEIRS=OURS, such as --map policy=model.")
+        if theirs in renames:
+            raise InputError(f"--map names the column {theirs} twice. A column can have one meaning.")
+        renames[theirs] = ours
+    return renames

@@ -1,0 +1,111 @@
+"""Prints a publication's scores for a person."""
+
+from typing import TYPE_CHECKING, Any
+
+from heldout.cli.output import percent, plain, print_table, say
+from heldout.wording import counted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from heldout.query.publications import Publication
+
+Score = dict[str, Any]
+_NUMBERS = ("Score", "Judge", "n", "Audited", "Agree")
+_STATUS_STYLES = {"awaiting_audit": "yellow", "withheld": "red"}
+
+
+def print_scores(publication: "Publication", scores: "pl.DataFrame", *, by_cell: bool = False) -> None:
+    say(f"Publication {publication.publication}", "bold")
+    if scores.is_empty():
+        say("It has no scores yet. Run: heldout add FILE --cohort NAME")
+    for rows in scores.partition_by("cohort", maintain_order=True):
+        shown = (rows if by_cell else rows.filter(rows["cell"].is_null())).to_dicts()
+        for metric in dict.fromkeys(row["metric"] for row in shown):
+            say()
+            _print_metric([row for row in shown if row["metric"] == metric])
+        _print_notes([row for row in shown if row["cell"] is None])
+    if publication.disclosures:
+        say("\nDisclosed:")
+    for note in publication.disclosures[:10]:
+        say(f"  {note}")
+    if len(publication.disclosures) > 10:
+        say(f"  and {len(publication.disclosures) - 10:,} more, in `heldout publications --json`")
+    if not by_cell and scores["cell"].count():
+        say("\nFor each cell: heldout scores --cells", "dim")
+
+
+def _print_metric(rows: list[Score]) -> None:
+    first = rows[0]
+    columns: dict[str, list[Any]] = {
+        "Model": [row["model"] if row["cell"] is None else f"  {row['cell']}" for row in rows],
+        "Score": [_score(row) for row in rows],
+        "95% interval": [_interval(row, row["unit"]) for row in rows],
+        "Judge": [_judge(row) for row in rows],
+        "n": [f"{row['n']:,}" for row in rows],
+        "Audited": [f"{row['n_audited']:,}" if row["n_audited"] else "" for row in rows],
+        "Agree": [
+            f"{row['agreement']:.0%}" if row["agreement"] is not None and not row["cell"] else "" for row in rows
+        ],
+        "Notes": [_flags(row) for row in rows],
+    }
+    columns = {name: cells for name, cells in columns.items() if any(cells)}
+    title = f"{first['cohort']} v{first['cohort_version']}: {first['metric']}"
+    print_table(list(columns), zip(*columns.values(), strict=True), title=title, right=_NUMBERS)
+
+
+def _print_notes(rows: list[Score]) -> None:
+    first = rows[0]
+    if any(row["n_audited"] for row in rows):
+        pairs = counted(first["n_human_pairs"], "pair")
+        measured = f"{percent(first['human_agreement'])} on {pairs}" if first["n_human_pairs"] else "not measured"
+        say(f"Agreement between reviewers: {measured}.")
+    for status in ("unchecked", "clean"):
+        if all(row["contamination"] == status for row in rows):
+            hint = " See `heldout check-release --help`." if status == "unchecked" else ""
+            say(f"Contamination: {status}.{hint}")
+            break
+    else:
+        by_model = {row["model"]: row["contamination"] for row in rows}
+        say("Contamination: " + "; ".join(f"{model} {status}" for model, status in by_model.items()) + ".")
+    explained = set()
+    for row in rows:
+        if row["reason"] and (row["model"], row["reason"]) not in explained:
+            explained.add((row["model"], row["reason"]))
+            subject = row["model"] if row["metric"] == "success_rate" else f"{row['model']}, {row['metric']}"
+            say(f"{subject}: {row['reason']}", _STATUS_STYLES[row["status"]])
+
+
+def _number(value: float, unit: str) -> str:
+    return percent(value) if unit == "rate" else f"{value:,.4g}" if abs(value) < 1e4 else f"{value:,.0f}"
+
+
+def _score(row: Score) -> object:
+    if row["status"] == "published":
+        return plain(_number(row["value"], row["unit"]), "bold" if row["cell"] is None else "")
+    return plain(row["status"].replace("_", " "), _STATUS_STYLES[row["status"]])
+
+
+def _interval(row: Score, unit: str) -> str:
+    return "" if row["low"] is None else f"{_number(row['low'], unit)} – {_number(row['high'], unit)}"
+
+
+def _judge(row: Score) -> str:
+    if row["judge_value"] is None:
+        return ""
+    return _number(row["judge_value"], row["unit"]) + (" unaudited" if row["status"] == "awaiting_audit" else "")
+
+
+def _flags(row: Score) -> str:
+    flags = ["thin"] if row["thin"] else []
+    if row["n_aborted"]:
+        is_exact = row["judge_value"] is None and row["n_success"] + row["n_failure"] + row["n_aborted"] == row["n"]
+        flags += [f"{row['n_success']:,} passed", f"{row['n_failure']:,} failed"] if is_exact else []
+        flags.append(f"{row['n_aborted']:,} aborted")
+    if row["n_errors"]:
+        flags.append(counted(row["n_errors"], "error"))
+    if earlier := row["earlier"]:
+        flags.append(
+            f"was {_number(earlier['value'], row['unit'])} ({_interval(earlier, row['unit'])}) on {earlier['day']}"
+        )
+    return ", ".join(flags)

@@ -1,0 +1,1 @@
+"""A simulated project whose truth is known."""

@@ -1,0 +1,92 @@
+"""Builds the demo project through the same steps that a user takes."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from heldout import clock
+from heldout.audit.queue import QueueName
+from heldout.audit.sheet_export import SheetOptions, export_sheet
+from heldout.audit.sheet_import import ImportOptions, import_sheet
+from heldout.cohorts.freeze import add_cohort
+from heldout.demo.simulation import POLICIES, simulate_review, simulate_rollouts, simulate_tasks
+from heldout.errors import InputError
+from heldout.hashing import digest_of, file_digest
+from heldout.project import Project, init_project, open_project
+from heldout.rollouts.add import AddOptions, add_rollouts
+
+COHORT = "simulated-kitchen"
+AUDIT_SIZE = 100
+_SEED = 1
+_MARKER = "DEMO.txt"
+_REVIEWERS: dict[QueueName, str] = {
+    "first": "simulated-1",
+    "second": "simulated-2",
+    "disputed": "simulated-3",
+}
+
+
+@dataclass(frozen=True)
+class Demo:
+    project: Project
+    true_rates: dict[str, float]
+
+
+def build_demo(folder: Path, run_flow: Callable[[Project], object], report: Callable[[str], None]) -> Demo:
+    """One policy version arrives on each of three days that end today, and is audited and published."""
+    _claim(folder)
+    random = np.random.default_rng(_SEED)
+    days = [clock.now() - timedelta(days=ago) for ago in reversed(range(len(POLICIES)))]
+    data = folder / "simulated"
+    data.mkdir()
+    tasks = simulate_tasks()
+    tasks.write_csv(data / "tasks.csv")
+    with clock.frozen(days[0]):
+        project = init_project(folder, _SEED)
+        add_cohort(project, COHORT, data / "tasks.csv")
+    true_rates = {}
+    for model, moment in zip(POLICIES, days, strict=True):
+        rollouts = simulate_rollouts(model, tasks, random)
+        true_rates[model] = int(rollouts["truth"].sum()) / rollouts.height
+        rollouts.drop("truth").write_csv(data / f"{model}.csv")
+        with clock.frozen(moment):
+            report(f"Adding and auditing {model}")
+            add_rollouts(project, [data / f"{model}.csv"], AddOptions(COHORT))
+            for queue, reviewer in _REVIEWERS.items():
+                sheet = data / f"audit-{model}-{queue}.csv"
+                export_sheet(project, sheet, SheetOptions(AUDIT_SIZE, model, queue=queue, unblind=True))
+                _fill_in(sheet, rollouts, random)
+                import_sheet(project, sheet, ImportOptions(reviewer))
+            run_flow(project)
+    (folder / _MARKER).write_text(_marker_text(folder))
+    return Demo(project, true_rates)
+
+
+def _fill_in(sheet: Path, rollouts: pl.DataFrame, random: np.random.Generator) -> None:
+    rows = pl.read_csv(sheet, infer_schema=False, glob=False)
+    truth = rows.select("rollout_id").join(rollouts, on="rollout_id", how="left", maintain_order="left")["truth"]
+    rows.with_columns(outcome=simulate_review(truth, random)).write_csv(sheet)
+
+
+def _claim(folder: Path) -> None:
+    """Replaces an earlier demo, but never a folder that holds anything of the user's."""
+    if folder.exists() and any(folder.iterdir()):
+        marker = folder / _MARKER
+        if not marker.is_file() or marker.read_text() != _marker_text(folder):
+            raise InputError(f"{folder} holds more than an untouched demo. Name a new folder: heldout demo DIR")
+        for path in folder.iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def _marker_text(folder: Path) -> str:
+    """Changes when someone edits a file or records a fact, but not when the flow merely runs."""
+    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and path.name != _MARKER]
+    visible = [(path.relative_to(folder), file_digest(path)) for path in files if ".heldout" not in path.parts]
+    state = digest_of([visible, open_project(folder).store.snapshot().digest()])
+    return f"Everything in this project is simulated: the robots, the judge and the reviewers.\n{state}\n"

@@ -1,0 +1,25 @@
+"""The daily publication."""
+
+import dagster as dg
+
+from heldout.methodology.files import active_name
+from heldout.pipelines.jobs import publish_job
+from heldout.project import Project
+from heldout.resources.partitions import METHODOLOGIES, partition_key
+
+
+def daily_publication(project: Project) -> dg.ScheduleDefinition:
+    @dg.schedule(
+        name="daily_publication",
+        description="Publishes each day under the active methodology.",
+        job=publish_job,
+        cron_schedule=project.settings.schedule,
+        execution_timezone="UTC",
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+    def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
+        methodology = active_name(project)
+        context.instance.add_dynamic_partitions(str(METHODOLOGIES.name), [methodology])
+        return dg.RunRequest(partition_key=partition_key(context.scheduled_execution_time.date(), methodology))
+
+    return request

@@ -1,0 +1,1 @@
+"""What assets are handed: the project and the partitions."""

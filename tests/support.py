@@ -1,0 +1,104 @@
+"""What most tests need: a project driven through the CLI, and the real data sets."""
+
+import contextlib
+import io
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+import pytest
+import yaml
+
+from heldout import clock
+from heldout.cli.main import main
+from heldout.flow.steps import Flow
+from heldout.methodology.files import load_methodology
+from heldout.project import init_project, open_project
+
+REPOSITORY = Path(__file__).parents[1]
+DATA = Path(os.environ.get("HELDOUT_DATA", REPOSITORY.parent / "shared" / "data"))
+
+
+def real_data(name):
+    """A public data set's folder. Without it the test is skipped, except in CI."""
+    if not (DATA / name).exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not in {DATA}; set HELDOUT_DATA")
+    return DATA / name
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Lab:
+    """A fresh project. Commands run in this process, so the slow imports are paid for once."""
+
+    def __init__(self, root, seed=7):
+        self.root = Path(root)
+        init_project(self.root, seed)
+
+    @property
+    def project(self):
+        return open_project(self.root)
+
+    def cli(self, *arguments, code=0):
+        out, err = io.StringIO(), io.StringIO()
+        with contextlib.chdir(self.root), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            try:
+                main([str(argument) for argument in arguments])
+            except SystemExit as stop:
+                result = Result(stop.code or 0, out.getvalue(), err.getvalue())
+        assert result.code == code, result.out + result.err
+        return result
+
+    def write(self, name, content):
+        """Text as it is, or a list of dictionaries in the format that the name implies."""
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            path.write_text(content, encoding="utf-8", newline="")
+        elif path.suffix == ".jsonl":
+            path.write_text("".join(json.dumps(row) + "\n" for row in content))
+        else:
+            pl.DataFrame(content, infer_schema_length=None, strict=False).write_csv(path)
+        return path
+
+    def add(self, rows, *options, cohort="c", name="rollouts.csv", code=0):
+        return self.cli("add", self.write(name, rows), "--cohort", cohort, *options, code=code)
+
+    def methodology(self, name="v1", **rules):
+        self.write(f"methodologies/{name}.yaml", yaml.safe_dump(rules))
+
+    def publish(self):
+        """Grades, draws and publishes without Dagster, which is seconds quicker than `cli("run")`."""
+        project = self.project
+        flow = Flow(project, load_methodology(project), clock.today())
+        flow.grade()
+        flow.draw()
+        flow.settle_labels()
+        return flow.publish().publication
+
+    def score(self, model=None, metric="success_rate", cell=None):
+        """One row of the latest publication."""
+        rows = self.cli("scores", "--json", *(["--model", model] if model else [])).json
+        (row,) = [row for row in rows if (row["metric"], row["cell"]) == (metric, cell)]
+        return row
+
+    def audit(self, answer, *options, reviewer="simulated-1"):
+        """Exports the queue, and imports `answer(row)` as each row's outcome. Returns the sheet."""
+        self.cli("audit", "export", "sheet.csv", "--unblind", "--overwrite", *options)
+        sheet = pl.read_csv(self.root / "sheet.csv", infer_schema=False)
+        outcomes = [answer(row) for row in sheet.iter_rows(named=True)]
+        answered = sheet.with_columns(outcome=pl.Series([None if o is None else str(o) for o in outcomes], dtype=str))
+        answered.write_csv(self.root / "sheet.csv")
+        self.cli("audit", "import", "sheet.csv", "--reviewer", reviewer)
+        return sheet
