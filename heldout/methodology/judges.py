@@ -1,7 +1,134 @@
 """The sections of a methodology that are about rubrics and model judges."""
 
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from heldout.outcomes import FAILURE, OUTCOMES, SUCCESS
 from heldout.yaml_files import StrictModel
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$", max_length=64)]
+Label = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=64)]
+"""Becomes part of a metric's name and of a column's, and spreadsheets' headers are read in lower case."""
+
+OTHER = "other"
+"""A mistake type and a failure stage of every taxonomy, so that nobody has to force a fit."""
+
+
+def _described(value: Any) -> Any:
+    """Lets a plain list of labels stand for labels with no description."""
+    is_list = isinstance(value, list | tuple) and all(isinstance(label, str) for label in value)
+    return dict.fromkeys(value, "") if is_list else value
+
+
+Described = Annotated[dict[Label, str], BeforeValidator(_described)]
+
+
+def require_distinct(names: Iterable[str], plural: str) -> None:
+    names = list(names)
+    if len(set(names)) < len(names):
+        raise ValueError(f"two {plural} have the same name; give each its own")
+
+
+class Criterion(StrictModel):
+    name: Label
+    question: str = Field(min_length=1)
+    anchors: dict[int, str] = Field(default={0: "no", 1: "yes"}, min_length=2)
+    """What earns each number of points."""
+    weight: float = Field(default=1, gt=0)
+
+    def score(self, points: float) -> float:
+        """From 0 for the lowest anchor to 1 for the highest."""
+        return (points - min(self.anchors)) / (max(self.anchors) - min(self.anchors))
+
+
+class Subtask(StrictModel):
+    label: Label
+    description: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_label(cls, value: Any) -> Any:
+        return {"label": value} if isinstance(value, str) else value
+
+
+class Rubric(StrictModel):
+    name: Name
+    cohorts: tuple[str, ...] | None = None
+    tasks: tuple[str, ...] | None = None
+    """Task ids, or patterns such as `mug-*`."""
+    instructions: str = ""
+    outcomes: tuple[str, ...] = Field(default=(SUCCESS, FAILURE), min_length=2)
+    """The labels that a judge chooses from."""
+    criteria: tuple[Criterion, ...] = ()
+    pass_mark: float | None = Field(default=None, ge=0, le=1)
+    """If set, the criteria decide the outcome: success is a weighted score of at least this."""
+    subtasks: tuple[Subtask, ...] = ()
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        if strays := sorted(set(self.outcomes) - set(OUTCOMES)):
+            raise ValueError(f"{', '.join(strays)} is not an outcome; choose from {', '.join(OUTCOMES)}")
+        if self.pass_mark is not None and not self.criteria:
+            raise ValueError("a pass_mark needs criteria to score")
+        require_distinct((criterion.name for criterion in self.criteria), "criteria")
+        require_distinct((subtask.label for subtask in self.subtasks), "subtasks")
+        return self
+
+    def covers(self, task: str) -> bool:
+        return self.tasks is None or task in self.tasks or any(fnmatchcase(task, pattern) for pattern in self.tasks)
+
+    def score(self, scores: dict[str, float]) -> float | None:
+        """The weighted mean of the criteria's scores, if all of them are there."""
+        if not self.criteria or any(criterion.name not in scores for criterion in self.criteria):
+            return None
+        total = sum(criterion.weight * scores[criterion.name] for criterion in self.criteria)
+        return round(total / sum(criterion.weight for criterion in self.criteria), 12)
+
+
+class Taxonomy(StrictModel):
+    """Each is a list of labels, or labels with what they mean."""
+
+    mistake_types: Described = {}
+    failure_stages: Described = {}
+
+    def choices(self, column: str) -> list[str]:
+        """What a label's `mistake_type` or `failure_stage` may be; nothing if the taxonomy leaves it out."""
+        labels = self.mistake_types if column == "mistake_type" else self.failure_stages
+        return sorted({*labels, OTHER}) if labels else []
+
+
+TAXONOMY_COLUMNS = ("mistake_type", "failure_stage")
+
+
+class PanelRules(StrictModel):
+    verdict: Literal["majority", "median"] = "majority"
+    """`median` holds the judges' median score against the rubric's pass mark."""
+    max_spread: float = Field(default=0.5, ge=0, le=1)
+    """Scores further apart than this contest the rollout, even if the verdicts agree."""
 
 
 class JudgeSections(StrictModel):
-    pass
+    rubrics: tuple[Rubric, ...] = ()
+    taxonomy: Taxonomy = Taxonomy()
+    panel: PanelRules = PanelRules()
+
+    @field_validator("rubrics")
+    @classmethod
+    def _rubric_names_differ(cls, rubrics: tuple[Rubric, ...]) -> tuple[Rubric, ...]:
+        require_distinct((rubric.name for rubric in rubrics), "rubrics")
+        return rubrics
+
+    def rubrics_for(self, cohort: str) -> list[Rubric]:
+        """In order of precedence: those that name tasks, those that name cohorts, then the rest."""
+        applying = [rubric for rubric in self.rubrics if rubric.cohorts is None or cohort in rubric.cohorts]
+        return sorted(applying, key=lambda rubric: (rubric.tasks is None, rubric.cohorts is None))
+
+    def rubric_for(self, cohort: str, task: str) -> Rubric:
+        """A task that no rubric covers is graded on the definition of success alone."""
+        return next((rubric for rubric in self.rubrics_for(cohort) if rubric.covers(task)), DEFAULT_RUBRIC)
+
+
+DEFAULT_RUBRIC = Rubric(name="default")
