@@ -91,8 +91,8 @@ class Rubric(StrictModel):
 class Taxonomy(StrictModel):
     """Each is a list of labels, or labels with what they mean."""
 
-    mistake_types: Described = {}
-    failure_stages: Described = {}
+    mistake_types: Described = Field(default={})
+    failure_stages: Described = Field(default={})
 
     def choices(self, column: str) -> list[str]:
         """What a label's `mistake_type` or `failure_stage` may be; nothing if the taxonomy leaves it out."""
