@@ -1,0 +1,1 @@
+"""The Python API, the REST API and the MCP server, all over the query layer."""

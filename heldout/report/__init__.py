@@ -1,0 +1,1 @@
+"""The capability report: the pages of one publication, served or written to a folder."""

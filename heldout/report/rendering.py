@@ -1,0 +1,61 @@
+"""Fills templates. Every value is escaped, so a rollout's text stays text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from heldout.report import formats
+from heldout.wording import counted
+
+STATIC_FOLDER = Path(__file__).parent / "static"
+_TEMPLATE_FOLDERS = [Path(__file__).parents[1] / package / "templates" for package in ("report", "web")]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What `base.html` puts around a page."""
+
+    title: str
+    nav: Sequence[tuple[str, str]] = ()
+    """Labels and their links."""
+    current: str | None = None
+    """The label of the page that is open."""
+    static: str = "/static/"
+    reviewer: str | None = None
+    notice: str | None = None
+
+    @property
+    def content_policy(self) -> str:
+        """No inline script and no network, even if markup ever got past the escaping."""
+        own = "'self'" if self.static.startswith("/") else "'self' file:"
+        return f"default-src {own}; img-src {own} data:; style-src {own} 'unsafe-inline'; base-uri 'none'"
+
+
+def render(template: str, frame: Frame, **context: Any) -> str:
+    return _environment().get_template(template).render(frame=frame, **context)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATE_FOLDERS),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {
+        "percent": formats.percent,
+        "points": formats.points,
+        "number": formats.number,
+        "amount": formats.amount,
+        "words": formats.words,
+        "moment": formats.moment,
+        "counted": counted,
+    }
+    return environment

@@ -1,0 +1,1 @@
+"""The web app: the report, the review queues and the REST API."""

@@ -1,0 +1,80 @@
+"""What the routes share: the project, its report and the frame around each page."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.responses import FileResponse, HTMLResponse
+
+from heldout.discovery import modules_in
+from heldout.names import checked_name
+from heldout.project import Project
+from heldout.query.publications import find_publication, latest_publication
+from heldout.report.media import MEDIA_TYPES
+from heldout.report.rendering import Frame, render
+from heldout.report.site import Site
+from heldout.storage.media import Media
+from heldout.web.access import Access
+
+_SITES_KEPT = 4
+
+
+class Server:
+    def __init__(self, project: Project, access: Access, run_flow: Callable[[Project], object]) -> None:
+        self.project = project
+        self.access = access
+        self.run_flow = run_flow
+        self.site = lru_cache(_SITES_KEPT)(lambda name: Site(project, find_publication(project, name)))
+        """The report of a publication, by its id."""
+        self._latest: tuple[int, str | None] = (0, None)
+
+    def latest_site(self) -> Site | None:
+        count = self.project.store.snapshot().ledger.filter(action="publish").height
+        if count != self._latest[0]:
+            found = latest_publication(self.project)
+            self._latest = (count, found.publication if found else None)
+        return self.site(self._latest[1]) if self._latest[1] else None
+
+    def frame(
+        self, request: Request, title: str, current: str | None = None, site: Site | None = None, **more: Any
+    ) -> Frame:
+        """`site` is the report that is open, whose pages link to each other by name."""
+        reviewer = self.access.reviewer(request)
+        if self.access.tokens and reviewer is None:
+            return Frame(title)
+        latest = None if site else self.latest_site()
+        nav = list(site.nav) if site else [(label, f"/report/{name}") for label, name in latest.nav] if latest else []
+        for module in modules_in("heldout.web.routes"):
+            nav += module.nav(self) if hasattr(module, "nav") else []
+        return Frame(title, nav, current, reviewer=reviewer, **more)
+
+    def page(
+        self, request: Request, template: str, title: str, *, current: str | None = None, **context: Any
+    ) -> HTMLResponse:
+        return HTMLResponse(render(template, self.frame(request, title, current), **context))
+
+    def media(self, media: Media) -> FileResponse:
+        """The caller has found `media` in a stored row. What a browser could run is sent as a download."""
+        path = self.project.media.path(media)
+        if not path.is_file():
+            raise HTTPException(404, "This media file is missing from the store. `heldout verify` lists such files.")
+        headers = {"Content-Security-Policy": "sandbox", "Cache-Control": "private, max-age=3600"}
+        return FileResponse(path, headers=headers, media_type=MEDIA_TYPES.get(media.suffix, "application/octet-stream"))
+
+
+def _server(request: Request) -> Server:
+    server: Server = request.app.state.server
+    return server
+
+
+def _reviewer(request: Request) -> str:
+    name = _server(request).access.reviewer(request)
+    if name is None:
+        raise HTTPException(401, "Sign in first, so that your work is stored under your name.")
+    return checked_name("reviewer", name)
+
+
+Served = Annotated[Server, Depends(_server)]
+Reviewer = Annotated[str, Depends(_reviewer)]
+"""The signed-in person. A page that asks for one sends others to the sign-in form."""
