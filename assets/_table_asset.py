@@ -95,10 +95,10 @@ def _table_metadata(flow: Flow, table: Table) -> dict[str, Any]:
     tables = flow.project.store.tables
     opened = tables.open(table)
     return {
-        "dagster/row_count": opened.count() if opened else 0,
+        "dagster/row_count": tables.row_count(table),
         "dagster/uri": tables.uri(table),
         "dagster/column_schema": _column_schema(table),
-        "delta_version": opened.version() if opened else None,
+        "delta_version": opened.number if opened else None,
     }
 
 

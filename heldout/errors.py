@@ -21,6 +21,10 @@ class StoreDamagedError(HeldoutError):
     exit_code = 1
 
 
+class StoreWriteError(HeldoutError):
+    """The store could not be reached or written. What was stored before is intact."""
+
+
 class MissingExtraError(HeldoutError):
     def __init__(self, feature: str, extra: str) -> None:
         super().__init__(f'{feature} needs the `{extra}` extra. In a clone, run: pip install ".[{extra}]"')

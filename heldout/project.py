@@ -1,28 +1,29 @@
 """A user's project: its settings, its store and its methodology files."""
 
-import json
-import secrets
 from dataclasses import dataclass
 from datetime import date
 from importlib import resources
 from pathlib import Path
 
-from heldout import clock
 from heldout.errors import InputError
 from heldout.settings import Settings
 from heldout.storage.delta import DeltaTables
+from heldout.storage.format import open_format
+from heldout.storage.location import Location, locate
+from heldout.storage.locks import file_locks, postgres_locks
 from heldout.storage.media import MediaStore
 from heldout.storage.store import Store
 from heldout.yaml_files import load_yaml
 
-FORMAT_VERSION = 1
 SETTINGS_FILE = "heldout.yaml"
+_LOCAL_STATE = ".heldout"
 
 
 @dataclass(frozen=True)
 class Project:
     root: Path
     settings: Settings
+    location: Location
     store: Store
     media: MediaStore
     seed: int
@@ -39,8 +40,8 @@ class Project:
 
     @property
     def local_state(self) -> Path:
-        """This machine's own files: the Dagster instance, locks and caches."""
-        return self.root / ".heldout"
+        """This machine's own files: the Dagster instance and caches."""
+        return self.root / _LOCAL_STATE
 
 
 def open_project(folder: Path | str = ".", *, seed: int | None = None) -> Project:
@@ -52,22 +53,16 @@ def open_project(folder: Path | str = ".", *, seed: int | None = None) -> Projec
             "Run `heldout init` to make one, or name one with --project DIR."
         )
     settings = load_yaml(root / SETTINGS_FILE, Settings)
-    location = root / settings.store
-    if "%" in str(location):
-        raise InputError(f"Delta cannot keep tables under a path with '%' in it. Rename or move {location}.")
-    store = Store(DeltaTables(str(location / "tables")), root / ".heldout" / "locks")
-    marker = location / "format.json"
-    if not marker.exists():
-        with store.lock("format"):
-            _write_format(marker, seed)
-    facts = json.loads(marker.read_text())
-    if facts["format"] > FORMAT_VERSION:
-        raise InputError(
-            f"The store at {location} has format {facts['format']}, and this Heldout reads up to "
-            f"format {FORMAT_VERSION}. Upgrade Heldout."
-        )
-    media = MediaStore(location / "media", link=settings.media == "link")
-    return Project(root, settings, store, media, facts["seed"], date.fromisoformat(facts["created_on"]))
+    location = locate(root, settings)
+    facts = open_format(location, seed)
+    state = root / _LOCAL_STATE
+    if settings.postgres:
+        locks = postgres_locks(settings.postgres, str(facts.seed))
+    else:
+        locks = file_locks((location.folder or state) / "locks")
+    store = Store(DeltaTables(f"{location.uri}/tables", location.delta_options), locks)
+    media = MediaStore(location, state / "media-cache", link=settings.media == "link")
+    return Project(root, settings, location, store, media, facts.seed, facts.created_on)
 
 
 def init_project(folder: Path | str, seed: int | None = None) -> Project:
@@ -81,17 +76,3 @@ def init_project(folder: Path | str, seed: int | None = None) -> Project:
     if not any((root / "methodologies").glob("*.y*ml")):
         (root / "methodologies" / "v1.yaml").write_bytes((templates / "methodology.yaml").read_bytes())
     return open_project(root, seed=seed)
-
-
-def _write_format(marker: Path, seed: int | None) -> None:
-    if marker.exists():
-        return
-    facts = {
-        "format": FORMAT_VERSION,
-        "seed": secrets.randbits(52) if seed is None else seed,
-        "created_on": clock.today().isoformat(),
-    }
-    marker.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = marker.with_suffix(".partial")
-    unfinished.write_text(json.dumps(facts) + "\n")
-    unfinished.replace(marker)

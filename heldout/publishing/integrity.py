@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from heldout.errors import StoreDamagedError
-from heldout.hashing import file_digest, frame_digest
+from heldout.hashing import frame_digest
 from heldout.storage.catalog import all_tables
 from heldout.storage.media import MediaStore, decode_media
 from heldout.storage.snapshot import Snapshot
@@ -35,8 +35,8 @@ def altered_media(snapshot: Snapshot, store: MediaStore) -> Iterator[str]:
     values = [snapshot.scan(table).select("media").drop_nulls().unique().collect()["media"] for table in named]
     files = {media.file_name: media for value in pl.concat(values) for media in decode_media(value)}
     for name, media in sorted(files.items()):
-        path = store.path(media)
-        if not path.is_file():
+        digest = store.stored_digest(media)
+        if digest is None:
             yield f"Media file {name} is missing."
-        elif file_digest(path) != media.digest:
+        elif digest != media.digest:
             yield f"Media file {name} has changed."

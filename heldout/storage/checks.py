@@ -3,13 +3,14 @@
 import math
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
 
-from heldout.storage.schema import BASIS, BATCH, Table
+from heldout.storage.schema import BASIS, BATCH, Column, Table
 
 # The library keeps its context in a global, so validations take turns.
 _one_at_a_time = threading.Lock()
@@ -21,7 +22,7 @@ class CheckResult:
     rows: int
     expectations: int
     failures: tuple[str, ...]
-    """Names of expectations and columns only: the values may be held-out text."""
+    """The expectations that failed, by name only: the values may be held-out text."""
 
     @property
     def passed(self) -> bool:
@@ -29,43 +30,74 @@ class CheckResult:
 
 
 def check(table: Table, rows: pl.DataFrame | pl.LazyFrame) -> CheckResult:
-    frame = rows.lazy().select(_constrained(table)).collect()
-    sample = witnesses(table, frame).to_pandas()
+    """Runs the suite on a few witnesses, which fail it exactly when the whole frame would.
+
+    Each expectation costs the library some 15 ms however few the rows, so one that has passed in this
+    process is not asked again about values that it has already accepted.
+    """
+    frame = rows.select(_constrained(table))
+    frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+    sample = witnesses(table, frame)
+    failures = []
     with _one_at_a_time:
-        outcome = _batch_definition().get_batch({"dataframe": sample}).validate(_suite(table))
-    failures = tuple(_describe(result.expectation_config) for result in outcome.results if not result.success)
-    return CheckResult(table.name, frame.height, len(outcome.results), failures)
+        rules = _rules(table)
+        if due := [rule for rule in rules if not rule.has_accepted(sample)]:
+            failed = _failed_names(sample, due)
+            failures = [rule.name for rule in due if rule.name in failed]
+            for rule in due:
+                if rule.name not in failed:
+                    rule.accepted = rule.evidence(sample) | (rule.accepted or set())
+    return CheckResult(table.name, frame.height, len(rules), tuple(failures))
 
 
 def witnesses(table: Table, frame: pl.DataFrame) -> pl.DataFrame:
-    """A few rows that fail the suite exactly when the whole frame does.
-
-    They hold each column's first null, its extremes and each of its distinct values, and a repeated key.
-    Pandas then validates tens of rows where there may be millions.
-    """
-    picks = [pl.int_range(min(frame.height, 1))]
-    for column in table.columns:
-        values = pl.col(column.name)
-        if column.required:
-            picks.append(values.is_null().arg_true().head(1))
+    """The rows that hold each column's first null, its extremes, its distinct values, and a repeated key."""
+    places: list[int | None] = [0] if frame.height else []
+    for column in (column for column in table.columns if column.name in frame.columns):
+        values = frame[column.name]
+        if column.required and values.has_nulls():
+            places.append(values.is_null().arg_max())
         if column.values:
-            picks.append(values.arg_unique().head(len(column.values) + 2))
+            places += values.arg_unique().head(len(column.values) + 2).to_list()
         if column.is_bounded:
-            picks += [values.arg_min(), values.arg_max()]
-        if column.kind == "number" and (column.required or column.is_bounded):
-            picks.append(values.is_nan().arg_true().head(1))
+            places += [values.arg_min(), values.arg_max()]
+        if column.kind == "number":
+            places += values.is_nan().arg_true().head(1).to_list()
     if key := _unique_columns(table):
         hashes = frame.select(key).hash_rows()
         if hashes.n_unique() < frame.height:
-            picks.append(pl.lit(hashes).is_duplicated().arg_true())
-    places = frame.select(pl.concat([pick.cast(pl.Int64) for pick in picks]).drop_nulls().unique())
+            places += hashes.is_duplicated().arg_true().to_list()
     # The range expectation skips NaN, so it is shown as a value that no range holds.
     out_of_range = [
         pl.col(column.name).fill_nan(math.inf if column.minimum is None else -math.inf)
         for column in table.columns
         if column.kind == "number" and column.is_bounded
     ]
-    return frame[places.to_series()].with_columns(out_of_range)
+    chosen = pl.Series(sorted({place for place in places if place is not None}), dtype=pl.Int64)
+    return frame[chosen].with_columns(out_of_range)
+
+
+@dataclass
+class _Rule:
+    """One expectation, and the evidence that it has accepted in this process."""
+
+    name: str
+    expectation: Any
+    evidence: Callable[[pl.DataFrame], set[Any]]
+    """All that decides the expectation's result on some rows."""
+    column: Column | None = None
+    """Set for a range, which also accepts whatever lies between values that it has accepted."""
+    accepted: set[Any] | None = None
+
+    def has_accepted(self, sample: pl.DataFrame) -> bool:
+        if self.accepted is None:
+            return False
+        unseen = self.evidence(sample) - self.accepted
+        if self.column is None or not self.accepted:
+            return not unseen
+        least = -math.inf if self.column.minimum is None else min(self.accepted)
+        most = math.inf if self.column.maximum is None else max(self.accepted)
+        return all(least <= value <= most for value in unseen)
 
 
 def _unique_columns(table: Table) -> list[str]:
@@ -75,11 +107,6 @@ def _unique_columns(table: Table) -> list[str]:
 
 def _constrained(table: Table) -> list[str]:
     return [c.name for c in table.columns if c.required or c.values or c.is_bounded or c.name in table.key]
-
-
-def _describe(configuration: Any) -> str:
-    subject = configuration.kwargs.get("column") or ", ".join(configuration.kwargs.get("column_list", []))
-    return f"{configuration.type}({subject})"
 
 
 @cache
@@ -95,23 +122,48 @@ def _batch_definition() -> Any:
     return frames.add_batch_definition_whole_dataframe("whole")
 
 
-@cache
-def _suite(table: Table) -> Any:
+def _failed_names(sample: pl.DataFrame, rules: list[_Rule]) -> set[str]:
     import great_expectations as gx
+
+    suite = gx.ExpectationSuite(name="heldout", expectations=[rule.expectation for rule in rules])
+    results = _batch_definition().get_batch({"dataframe": sample.to_pandas()}).validate(suite).results
+    return {result.expectation_config.description for result in results if not result.success}
+
+
+@cache
+def _rules(table: Table) -> list[_Rule]:
+    _batch_definition()
     from great_expectations import expectations as expect
 
-    rules: list[Any] = []
+    rules = []
+
+    def add(name: str, kind: Any, evidence: Any, ranged: Column | None = None, **arguments: object) -> None:
+        rules.append(_Rule(name, kind(description=name, **arguments), evidence, ranged))
+
     for column in table.columns:
+        name = column.name
+        has_nulls, distinct = partial(_has_nulls, name), partial(_distinct, name)
         if column.required:
-            rules.append(expect.ExpectColumnValuesToNotBeNull(column=column.name))
+            add(f"{name} is never null", expect.ExpectColumnValuesToNotBeNull, has_nulls, column=name)
         if column.values:
-            rules.append(expect.ExpectColumnValuesToBeInSet(column=column.name, value_set=list(column.values)))
+            in_set = expect.ExpectColumnValuesToBeInSet
+            add(f"{name} is a known value", in_set, distinct, column=name, value_set=list(column.values))
         if column.is_bounded:
-            rules.append(
-                expect.ExpectColumnValuesToBeBetween(
-                    column=column.name, min_value=column.minimum, max_value=column.maximum
-                )
-            )
+            bounds = {"min_value": column.minimum, "max_value": column.maximum}
+            add(f"{name} is in range", expect.ExpectColumnValuesToBeBetween, distinct, column, column=name, **bounds)
     if key := _unique_columns(table):
-        rules.append(expect.ExpectCompoundColumnsToBeUnique(column_list=key))
-    return gx.ExpectationSuite(name=table.name, expectations=rules)
+        unique = expect.ExpectCompoundColumnsToBeUnique
+        add(f"({', '.join(key)}) is unique", unique, partial(_has_repeats, key), column_list=key)
+    return rules
+
+
+def _has_nulls(name: str, rows: pl.DataFrame) -> set[Any]:
+    return {rows[name].has_nulls()}
+
+
+def _distinct(name: str, rows: pl.DataFrame) -> set[Any]:
+    return set(rows[name].drop_nulls())
+
+
+def _has_repeats(key: list[str], rows: pl.DataFrame) -> set[Any]:
+    return {rows.select(key).is_duplicated().any()}

@@ -1,14 +1,17 @@
 """The only code that touches Delta files."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import date
 
 import polars as pl
-from deltalake import CommitProperties, DeltaTable, Transaction, write_deltalake
-from deltalake.exceptions import DeltaError, TableNotFoundError
+from deltalake import CommitProperties, DeltaTable, Transaction, WriterProperties, write_deltalake
+from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
 
-from heldout.errors import StoreDamagedError
+from heldout.errors import StoreDamagedError, StoreWriteError
 from heldout.storage.schema import Table
 
 # By default Delta forgets versions older than a month, and publications pin versions for years.
@@ -17,36 +20,63 @@ _KEEP_HISTORY = {
     "delta.logRetentionDuration": "interval 36500 days",
     "delta.deletedFileRetentionDuration": "interval 36500 days",
 }
+# Column statistics would copy held-out text into the log, and no read here uses them.
+_NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
 _LAST_BATCH = "heldout.batch"
+_COMPACT_EVERY = 64
+_SMALL_FILE_BYTES = 4 << 20
+# Row groups bound the writer's memory, and let a reader skip to one batch.
+_WRITER = WriterProperties(compression="SNAPPY", max_row_group_size=131_072)
+
+
+@dataclass(frozen=True)
+class TableVersion:
+    number: int
+    files: tuple[str, ...]
 
 
 class DeltaTables:
     def __init__(self, root: str, storage_options: Mapping[str, str] | None = None) -> None:
         self.root = root.rstrip("/")
         self.storage_options = dict(storage_options) if storage_options else None
+        # An open table catches up on new commits far quicker than a fresh one reads the log.
+        self._handles: dict[str, DeltaTable] = {}
+        self._latest: dict[str, TableVersion] = {}
+        self._turns: dict[str, threading.RLock] = defaultdict(threading.RLock)
 
     def uri(self, table: Table) -> str:
         return f"{self.root}/{table.name}"
 
-    def open(self, table: Table, version: int | None = None) -> DeltaTable | None:
+    def open(self, table: Table, version: int | None = None) -> TableVersion | None:
         """The table at `version`, or at its latest. None if it was never written."""
-        try:
-            opened = DeltaTable(self.uri(table), version=version, storage_options=self.storage_options)
-        except (DeltaError, OSError) as error:
-            if version is None and isinstance(error, TableNotFoundError):
+        if version is not None:
+            with _reading(table, version):
+                pinned = DeltaTable(self.uri(table), version=version, storage_options=self.storage_options)
+                if pinned.version() != version:
+                    raise damaged(table, version, "that version is not in the log")
+                return TableVersion(version, tuple(pinned.file_uris()))
+        with self.handle(table) as handle, _reading(table, None):
+            if handle is None:
                 return None
-            raise damaged(table, version, error) from error
-        if version is not None and opened.version() != version:
-            raise damaged(table, version, "that version is not in the log")
-        return opened
+            known = self._latest.get(table.name)
+            if known is None or known.number != handle.version():
+                known = self._latest[table.name] = TableVersion(handle.version(), tuple(handle.file_uris()))
+            return known
 
-    def scan(self, table: Table, opened: DeltaTable | None, **partitions: Collection[str]) -> pl.LazyFrame:
+    @contextmanager
+    def handle(self, table: Table) -> Iterator[DeltaTable | None]:
+        """The library's own object, up to date, for this thread alone."""
+        with self._turns[table.name]:
+            with _reading(table, None):
+                handle = self._caught_up(table)
+            yield handle
+
+    def scan(self, table: Table, opened: TableVersion | None, **partitions: Collection[str]) -> pl.LazyFrame:
         """Every stored row, or those of some partitions. Columns added since a file was written are null."""
         # Naming the files spares the import of PyArrow that `scan_delta` costs a read-only command.
-        depth = len(table.partition_columns)
         by_folders: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for file in opened.file_uris() if opened else []:
-            by_folders[tuple(file.split("/")[-1 - depth : -1])].append(file)
+        for file in opened.files if opened else ():
+            by_folders[partition_folders(table, file)].append(file)
         wanted = {name: set(values) for name, values in partitions.items()}
         parts = []
         for folders, files in sorted(by_folders.items()):
@@ -55,32 +85,6 @@ class DeltaTables:
                 constants = [_constant(table, name, value) for name, value in values.items()]
                 parts.append(self.scan_files(table, files).with_columns(constants))
         return pl.concat(parts) if parts else table.empty().lazy()
-
-    def last_batch_written(self, table: Table) -> int:
-        """The highest batch number in the table, even if that batch never reached the ledger."""
-        opened = self.open(table)
-        return (opened.transaction_version(_LAST_BATCH) or 0) if opened else 0
-
-    def append(self, table: Table, frame: pl.DataFrame, batch: int | None = None) -> int:
-        """Commits the rows and returns the new version. The caller holds the lock that covers them."""
-        marker = None if batch is None else CommitProperties(app_transactions=[Transaction(_LAST_BATCH, batch)])
-        opened = self.open(table) or self._create(table)
-        write_deltalake(opened, frame, mode="append", schema_mode="merge", commit_properties=marker)
-        return opened.version()
-
-    def _create(self, table: Table) -> DeltaTable:
-        append_only = {} if table.kind == "derived" else {"delta.appendOnly": "true"}
-        write_deltalake(
-            self.uri(table),
-            table.empty(),
-            mode="ignore",
-            name=table.name,
-            description=table.description,
-            partition_by=list(table.partition_columns),
-            configuration=_KEEP_HISTORY | append_only,
-            storage_options=self.storage_options,
-        )
-        return DeltaTable(self.uri(table), storage_options=self.storage_options)
 
     def scan_files(self, table: Table, files: Collection[str]) -> pl.LazyFrame:
         if not files:
@@ -93,15 +97,106 @@ class DeltaTables:
             missing_columns="insert",
             extra_columns="ignore",
             storage_options=self.storage_options,
+            credential_provider=None,
         )
 
+    def row_count(self, table: Table) -> int:
+        with self.handle(table) as handle:
+            return handle.count() if handle else 0
 
-def _constant(table: Table, name: str, value: str) -> pl.Expr:
-    return pl.lit(date.fromisoformat(value) if table.schema[name] == pl.Date else value).alias(name)
+    def last_batch_written(self, table: Table) -> int:
+        """The highest batch number in the table, even if that batch never reached the ledger."""
+        with self.handle(table) as handle, _reading(table, None):
+            return (handle.transaction_version(_LAST_BATCH) or 0) if handle else 0
+
+    def append(self, table: Table, frame: pl.DataFrame, batch: int | None = None, after: int | None = None) -> int:
+        """Commits the rows and returns the new version.
+
+        The caller holds a lock. Should that ever fail, the commit is still refused unless `after` is
+        the last batch in the table.
+        """
+        marker = None if batch is None else CommitProperties(app_transactions=[Transaction(_LAST_BATCH, batch)])
+        with self.handle(table) as found, writing(table):
+            handle = found or self._create(table)
+            if after is not None and (handle.transaction_version(_LAST_BATCH) or 0) != after:
+                raise CommitFailedError("another writer committed first")
+            has_new_columns = len(handle.schema().fields) < len(table.columns)
+            # Delta reads a column that a file lacks as null, so blank ones need not be written.
+            filled = frame if has_new_columns else frame.select(c.name for c in frame if c.null_count() < c.len())
+            write_deltalake(
+                handle, filled, mode="append", schema_mode="merge", commit_properties=marker, writer_properties=_WRITER
+            )
+            return handle.version()
+
+    def compact_if_due(self, table: Table) -> None:
+        """Merges a table's tiny files now and then, since each label saved is a file of its own."""
+        with self.handle(table) as handle:
+            if handle is None or handle.version() % _COMPACT_EVERY != _COMPACT_EVERY - 1:
+                return
+            if max(Counter(partition_folders(table, file) for file in handle.file_uris()).values()) > 8:
+                with writing(table):
+                    handle.optimize.compact(target_size=_SMALL_FILE_BYTES, writer_properties=_WRITER)
+
+    def _caught_up(self, table: Table) -> DeltaTable | None:
+        if table.name in self._handles:
+            self._handles[table.name].update_incremental()
+        else:
+            try:
+                self._handles[table.name] = DeltaTable(self.uri(table), storage_options=self.storage_options)
+            except TableNotFoundError:
+                return None
+        return self._handles[table.name]
+
+    def _create(self, table: Table) -> DeltaTable:
+        append_only = {} if table.kind == "derived" else {"delta.appendOnly": "true"}
+        write_deltalake(
+            self.uri(table),
+            table.empty(),
+            mode="ignore",
+            name=table.name,
+            description=table.description,
+            partition_by=list(table.partition_columns),
+            configuration=_KEEP_HISTORY | _NO_STATISTICS | append_only,
+            storage_options=self.storage_options,
+        )
+        handle = self._handles[table.name] = DeltaTable(self.uri(table), storage_options=self.storage_options)
+        return handle
+
+
+def partition_folders(table: Table, file: str) -> tuple[str, ...]:
+    return tuple(file.split("/")[-1 - len(table.partition_columns) : -1])
 
 
 def damaged(table: Table, version: int | None, cause: object) -> StoreDamagedError:
     at = "its latest version" if version is None else f"version {version}"
     return StoreDamagedError(
-        f"Table {table.name} cannot be read at {at}: {str(cause).splitlines()[0]}. Restore it from a backup."
+        f"Table {table.name} cannot be read at {at}: {_first_line(cause)}. "
+        "`heldout doctor` checks the store; if files are gone, restore them from a backup."
     )
+
+
+@contextmanager
+def writing(table: Table) -> Iterator[None]:
+    try:
+        yield
+    except (DeltaError, OSError) as error:
+        raise StoreWriteError(
+            f"Table {table.name} could not be written: {_first_line(error)}. What was stored before is intact. "
+            "Run the command again once the cause is gone; `heldout doctor` may name it."
+        ) from error
+
+
+@contextmanager
+def _reading(table: Table, version: int | None) -> Iterator[None]:
+    try:
+        yield
+    except (DeltaError, OSError) as error:
+        raise damaged(table, version, error) from error
+
+
+def _first_line(cause: object) -> str:
+    return " ".join(str(cause).split())[:400]
+
+
+def _constant(table: Table, name: str, value: str) -> pl.Expr:
+    return pl.lit(date.fromisoformat(value) if table.schema[name] == pl.Date else value).alias(name)

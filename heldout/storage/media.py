@@ -1,12 +1,16 @@
 """Videos, images and sound, stored once under the hash of their content."""
 
+import hashlib
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from uuid import uuid4
 
 from heldout.hashing import file_digest
+from heldout.storage.location import Location
 
 
 @dataclass(frozen=True)
@@ -37,22 +41,57 @@ def decode_media(value: str | None) -> list[Media]:
 
 
 class MediaStore:
-    def __init__(self, root: Path, link: bool = False) -> None:
-        self._root = root
+    def __init__(self, location: Location, cache: Path, link: bool = False) -> None:
+        self._location = location
+        self._local_root = location.folder or cache
         self._link = link
 
     def path(self, media: Media) -> Path:
-        """A local file with the media's content."""
-        return self._root / media.digest[:2] / media.file_name
+        """A local file with the media's content, fetched first if the store is remote."""
+        target = self._local_root / _key(media)
+        if self._location.folder is None and not target.exists():
+            with self._location.objects() as objects, suppress(FileNotFoundError):
+                chunks = objects.get(_key(media))
+                with _whole_or_absent(target) as unfinished, unfinished.open("wb") as file:
+                    file.writelines(chunks)
+        return target
+
+    def stored_digest(self, media: Media) -> str | None:
+        """SHA-256 of what the store holds now, never of a cached copy. None if the file is gone."""
+        if self._location.folder is not None:
+            return file_digest(self.path(media)) if self.path(media).is_file() else None
+        digest = hashlib.sha256()
+        with self._location.objects() as objects, suppress(FileNotFoundError):
+            for chunk in objects.get(_key(media)):
+                digest.update(chunk)
+            return digest.hexdigest()
+        return None
 
     def put(self, media: Media, source: Path, *, always_copy: bool = False) -> None:
-        target = self.path(media)
-        if target.exists():
-            return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = target.with_name(f".{uuid4().hex}")
-        if self._link and not always_copy:
-            unfinished.symlink_to(source.resolve())
-        else:
-            shutil.copyfile(source, unfinished)
+        if self._location.folder is None:
+            with self._location.objects() as objects:
+                try:
+                    objects.head(_key(media))
+                except FileNotFoundError:
+                    objects.put(_key(media), source)
+        elif not self.path(media).exists():
+            with _whole_or_absent(self.path(media)) as unfinished:
+                if self._link and not always_copy:
+                    unfinished.symlink_to(source.resolve())
+                else:
+                    shutil.copyfile(source, unfinished)
+
+
+def _key(media: Media) -> str:
+    return f"media/{media.digest[:2]}/{media.file_name}"
+
+
+@contextmanager
+def _whole_or_absent(target: Path) -> Iterator[Path]:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = target.with_name(f".{uuid4().hex}")
+    try:
+        yield unfinished
         unfinished.replace(target)
+    finally:
+        unfinished.unlink(missing_ok=True)

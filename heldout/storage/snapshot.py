@@ -1,15 +1,13 @@
 """A consistent view of the facts: those in the ledger, less those retracted."""
 
-import json
 from collections.abc import Collection, Mapping
 from datetime import date
 from functools import cached_property
 
 import polars as pl
-from deltalake import DeltaTable
 
 from heldout.hashing import digest_of
-from heldout.storage.delta import DeltaTables, damaged
+from heldout.storage.delta import DeltaTables, TableVersion, damaged
 from heldout.storage.schema import Table
 from heldout.storage.tables import RETRACTIONS
 
@@ -30,7 +28,7 @@ class Snapshot:
     ) -> None:
         self._tables = tables
         self._pinned = pinned
-        self._opened: dict[str, DeltaTable] = {}
+        self._opened: dict[str, TableVersion] = {}
         self.ledger = ledger
         self.as_of = as_of
 
@@ -53,8 +51,10 @@ class Snapshot:
         """The ledger entries that count."""
         entries = self.ledger
         withdrawn = self.retractions.drop_nulls("retracted_batch")
-        for batch, kept in withdrawn.select("retracted_batch", "kept_tables").rows():
-            entries = entries.filter((pl.col("batch") != batch) | pl.col("table").is_in(json.loads(kept)))
+        if withdrawn.height:
+            kept = withdrawn.select(batch="retracted_batch", kept=pl.col("kept_tables").str.json_decode(pl.List(str)))
+            entries = entries.join(kept, on="batch", how="left", maintain_order="left")
+            entries = entries.filter(pl.col("kept").list.contains(pl.col("table")).fill_null(True)).drop("kept")
         if self.as_of is not None:
             entries = entries.filter(~pl.col("is_dated") | (pl.col("recorded_at").dt.date() <= self.as_of))
         return entries
@@ -85,7 +85,7 @@ class Snapshot:
         return stored.filter(pl.col("batch").is_in(entries["batch"].unique().to_list()))
 
     def version_read(self, table: Table) -> int:
-        return self._open(table).version()
+        return self._open(table).number
 
     def has_origin(self, origin_digest: str) -> bool:
         """Whether a batch that still counts in full was made from this input."""
@@ -97,7 +97,7 @@ class Snapshot:
         entries = self.live.filter(~pl.col("is_output"))
         return digest_of((entries if where is None else entries.filter(where))["digest"].to_list())
 
-    def _open(self, table: Table) -> DeltaTable:
+    def _open(self, table: Table) -> TableVersion:
         if table.name not in self._opened:
             version = None if self._pinned is None else self._pinned[table.name]
             opened = self._tables.open(table, version)

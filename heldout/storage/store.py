@@ -1,19 +1,18 @@
 """Checked, all-or-nothing writes, and the snapshots that read them."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 
 import polars as pl
-from filelock import FileLock
 
 from heldout import clock
-from heldout.errors import CheckFailedError
+from heldout.errors import CheckFailedError, HeldoutError
 from heldout.hashing import frame_digest
 from heldout.storage.checks import CheckResult, check
-from heldout.storage.delta import DeltaTables, damaged
+from heldout.storage.delta import DeltaTables, damaged, partition_folders
+from heldout.storage.locks import Locks
 from heldout.storage.schema import Table
 from heldout.storage.snapshot import Snapshot
 from heldout.storage.tables import BATCHES
@@ -37,11 +36,11 @@ class Batch:
 
 
 class Store:
-    def __init__(self, tables: DeltaTables, lock_folder: Path) -> None:
+    def __init__(self, tables: DeltaTables, locks: Locks) -> None:
         self.tables = tables
         self.last_checks: dict[str, CheckResult] = {}
         """The outcome of the last suite that this object ran on each table."""
-        self._lock_folder = lock_folder
+        self.lock = locks
         self._ledger: tuple[frozenset[str], pl.DataFrame] = (frozenset(), BATCHES.empty())
 
     def snapshot(self, as_of: date | None = None) -> Snapshot:
@@ -50,10 +49,6 @@ class Store:
     def pinned_snapshot(self, last_batch: int, as_of: date, versions: Mapping[str, int]) -> Snapshot:
         """The facts as a publication saw them."""
         return Snapshot(self.tables, self._read_ledger().filter(pl.col("batch") <= last_batch), as_of, versions)
-
-    def lock(self, name: str) -> AbstractContextManager[object]:
-        """Excludes other processes and threads. It is released if its holder dies."""
-        return FileLock(self._lock_folder / f"{name}.lock")
 
     @contextmanager
     def batch(self, action: str, origin: str | None = None, origin_digest: str | None = None) -> Iterator[Batch]:
@@ -71,7 +66,7 @@ class Store:
     def bases(self, table: Table) -> set[str]:
         """The bases that a derived table holds rows for."""
         opened = self.tables.open(table)
-        return {partition["basis"] for partition in opened.partitions()} if opened else set()
+        return {partition_folders(table, file)[0].removeprefix("basis=") for file in (opened.files if opened else ())}
 
     def scan_derived(self, table: Table, bases: Collection[str]) -> pl.LazyFrame:
         return self.tables.scan(table, self.tables.open(table), basis=bases)
@@ -93,7 +88,8 @@ class Store:
 
     def _commit(self, batch: Batch, about: dict[str, str | None]) -> None:
         # A writer that died may have left rows under a number that the ledger never got.
-        number = 1 + max(batch.snapshot.last_batch, *map(self.tables.last_batch_written, batch.frames))
+        last_written = {table: self.tables.last_batch_written(table) for table in batch.frames}
+        number = 1 + max(batch.snapshot.last_batch, *last_written.values())
         recorded_at = clock.now()
         stamped = {
             table: frame.with_columns(
@@ -107,7 +103,7 @@ class Store:
             self._require(table, frame)
         entries: list[dict[str, object]] = []
         for table, frame in stamped.items():
-            version = self.tables.append(table, frame, number)
+            version = self.tables.append(table, frame, number, after=last_written[table])
             written = {"table": table.name, "table_version": version}
             flags = {"is_dated": table.is_dated, "is_output": table.is_output}
             for scope, rows in _by_scope(table, frame):
@@ -115,22 +111,31 @@ class Store:
                 entries.append({"batch": number, "recorded_at": recorded_at, **about, **written, **flags, **content})
         ledger_rows = BATCHES.frame(entries)
         self._require(BATCHES, ledger_rows)
-        self.tables.append(BATCHES, ledger_rows, number)
+        self.tables.append(BATCHES, ledger_rows, number, after=batch.snapshot.last_batch)
         batch.number = number
+        # The batch is safe by now, so failing to tidy up is no reason to report an error.
+        with suppress(HeldoutError):
+            for table in (*stamped, BATCHES):
+                self.tables.compact_if_due(table)
 
     def _require(self, table: Table, frame: pl.DataFrame) -> None:
         result = self.last_checks[table.name] = check(table, frame)
         if not result.passed:
-            raise CheckFailedError(f"Rows for {table.name} failed {', '.join(result.failures)}, so nothing was stored.")
+            raise CheckFailedError(
+                f"Rows for {table.name} failed their checks ({'; '.join(result.failures)}), so nothing was stored."
+            )
 
     def _read_ledger(self) -> pl.DataFrame:
         opened = self.tables.open(BATCHES)
-        files = frozenset(opened.file_uris() if opened else ())
+        files = frozenset(opened.files if opened else ())
         seen, ledger = self._ledger
         if files != seen:
             # The ledger only grows, so a long-lived process reads just the files that are new to it.
             kept, unread = (ledger, files - seen) if seen <= files else (BATCHES.empty(), files)
-            fresh = self.tables.scan_files(BATCHES, unread).collect()
+            try:
+                fresh = self.tables.scan_files(BATCHES, unread).collect()
+            except (OSError, pl.exceptions.PolarsError) as error:
+                raise damaged(BATCHES, opened.number if opened else None, error) from error
             ledger = pl.concat([kept, fresh]).sort("batch", "table", "scope")
             self._ledger = (files, ledger)
         return ledger

@@ -8,3 +8,9 @@ media: copy
 
 # When `heldout dagster` publishes each day: a cron line, in UTC.
 schedule: "0 2 * * *"
+
+# For a team, see docs/operations.md. Keys and passwords come from the environment.
+# store: s3://bucket/prefix
+# s3: {endpoint: "https://s3.example.com", region: us-east-1}
+# postgres: postgresql://heldout@db.example.com/heldout
+# engine: tcp://scheduler.example.com:8786

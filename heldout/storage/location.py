@@ -1,0 +1,75 @@
+"""Where a store is: a folder, or a prefix in an S3 bucket."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+from pathlib import Path
+
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, S3Store
+
+from heldout.errors import InputError, StoreWriteError
+from heldout.settings import S3Settings, Settings
+
+_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+_RETRY_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Location:
+    uri: str
+    options: dict[str, str] | None = field(default=None, repr=False)
+    """How to reach the bucket; None for a folder."""
+
+    @property
+    def folder(self) -> Path | None:
+        return Path(self.uri) if self.options is None else None
+
+    @property
+    def delta_options(self) -> dict[str, str] | None:
+        return self.options and self.options | {"aws_allow_http": "true"}
+
+    @cached_property
+    def _objects(self) -> LocalStore | S3Store:
+        if self.options is None:
+            return LocalStore(self.uri, mkdir=True)
+        return S3Store.from_url(
+            self.uri,
+            config=self.options,  # type: ignore[arg-type]
+            client_options={"allow_http": True, "timeout": timedelta(minutes=10)},
+            retry_config={"retry_timeout": timedelta(seconds=_RETRY_SECONDS)},
+        )
+
+    @contextmanager
+    def objects(self) -> Iterator[LocalStore | S3Store]:
+        """The store's plain files, each of which is written whole or not at all."""
+        try:
+            yield self._objects
+        except BaseError as error:
+            cause = " ".join(str(error).split("Debug source")[0].split())[:400]
+            raise StoreWriteError(f"The store at {self.uri} failed: {cause}. Run: heldout doctor") from error
+
+
+def locate(root: Path, settings: Settings) -> Location:
+    if settings.store.startswith("s3://"):
+        return Location(settings.store.rstrip("/"), _s3_options(settings.s3))
+    folder = (root / Path(settings.store).expanduser()).resolve()
+    if "%" in str(folder):
+        raise InputError(f"Delta cannot keep tables under a path with '%' in it. Rename or move {folder}.")
+    return Location(str(folder))
+
+
+def _s3_options(s3: S3Settings) -> dict[str, str]:
+    options = {"aws_region": s3.region} | ({"aws_endpoint": s3.endpoint} if s3.endpoint else {})
+    if s3.credentials == "role":
+        return options
+    # Without keys, S3 clients would go and ask the machine's metadata service for some.
+    if missing := [name for name in _KEYS if not os.environ.get(name)]:
+        raise InputError(
+            f"The store is on S3, and {' and '.join(missing)} is not set. Export the keys, or set "
+            "`s3: {credentials: role}` in heldout.yaml to use this machine's role."
+        )
+    return options | {name.lower(): os.environ[name] for name in (*_KEYS, "AWS_SESSION_TOKEN") if name in os.environ}
