@@ -1,49 +1,21 @@
 """Rollouts with the label that stands."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from heldout.audit.strata import AuditedRun, audit_run
-from heldout.errors import InputError
+from heldout.audit.tables import AUDITED_LABELS
 from heldout.methodology.files import load_methodology
-from heldout.outcomes import FAILURE, HUMAN_OUTCOMES, SPELLINGS, SUCCESS
 from heldout.project import Project
-from heldout.rollouts.runs import list_runs, rollouts_of
+from heldout.query.listing import LABEL_COLUMNS, Listings, RolloutFilter, with_content
+from heldout.rollouts.runs import Run, list_runs
+from heldout.rollouts.tables import RAW_ROLLOUTS
+from heldout.storage.snapshot import Snapshot
 
-OUTCOME_FILTERS = (*HUMAN_OUTCOMES, "error", "unlabelled")
-_LABEL = (
-    "outcome",
-    "source",
-    "progress",
-    "pre_grade",
-    "confidence",
-    "human",
-    "contested_reason",
-    "in_sample",
-)
-_ROLLOUT = (
-    "rollout",
-    "cohort",
-    "model",
-    "task",
-    "cell",
-    "rollout_id",
-    "trial",
-    "status",
-    "evaluation_membership",
-)
-_DETAILS = (
-    "input",
-    "output",
-    "expected",
-    "error",
-    "media",
-    "started_at",
-    "duration_s",
-    "cost_usd",
-    "metadata",
-)
+_IDENTITY = ("rollout", "cohort", "model", "task", "cell", "rollout_id", "trial", "status", "evaluation_membership")
+_CONTENT = ("input", "output", "expected", "error", "media", "started_at", "duration_s", "cost_usd", "metadata")
+_DTYPES = {"expected": pl.String(), "progress": pl.Float64(), **AUDITED_LABELS.schema, **RAW_ROLLOUTS.schema}
+SCHEMA = pl.Schema({name: _DTYPES[name] for name in (*_IDENTITY, "cohort_version", *LABEL_COLUMNS, *_CONTENT, "batch")})
 
 
 def rollouts(
@@ -53,39 +25,56 @@ def rollouts(
     cohort: str | None = None,
     cell: str | None = None,
     outcomes: Sequence[str] = (),
+    source: str | None = None,
+    membership: str | None = None,
     limit: int | None = None,
+    listings: Listings | None = None,
 ) -> pl.DataFrame:
-    """Rollouts of the active cohorts as they stand now, by run and in the order they were added.
-
-    `success` and `failure` among `outcomes` take in every label that counts as one.
-    """
-    wanted = pl.any_horizontal(_has_outcome(outcome) for outcome in outcomes) if outcomes else pl.lit(True)
-    if cell is not None:
-        wanted &= pl.col("cell") == cell
-    snapshot, rules = project.store.snapshot(), load_methodology(project).rules
-    parts: list[pl.DataFrame] = []
-    for run in list_runs(snapshot, model=model, cohort=cohort):
+    """Rollouts of the active cohorts as they stand now, by run and in the order they were added."""
+    snapshot, parts = project.store.snapshot(), [pl.DataFrame(schema=SCHEMA)]
+    where = RolloutFilter(cell, tuple(outcomes), source, membership)
+    for run, rows in _matches(project, snapshot, model, cohort, where, listings):
         room = None if limit is None else limit - sum(part.height for part in parts)
-        if room is None or room > 0:
-            parts.append(_listed(audit_run(snapshot, run, rules, project.seed), wanted, room))
-    return pl.concat(parts) if parts else pl.DataFrame(schema=dict.fromkeys((*_ROLLOUT, *_LABEL, *_DETAILS), pl.String))
+        parts.append(_in_full(snapshot, run, rows.slice(0, room).collect()))
+        if parts[-1].height == room:
+            break
+    return pl.concat(parts)
 
 
-def _listed(audited: AuditedRun, wanted: pl.Expr, limit: int | None) -> pl.DataFrame:
-    labels = audited.rollouts.filter(wanted).select("rollout", *_LABEL)
-    rows = rollouts_of(audited.snapshot, audited.run).join(labels.lazy(), on="rollout").sort("batch", "position")
-    version = pl.lit(audited.run.version.cohort_version, pl.Int64).alias("cohort_version")
-    return rows.select(*_ROLLOUT, version, *_LABEL, *_DETAILS, "batch").slice(0, limit).collect()
+def page_of_rollouts(
+    project: Project,
+    listings: Listings,
+    where: RolloutFilter,
+    *,
+    model: str | None,
+    cohort: str | None,
+    offset: int,
+    limit: int,
+) -> tuple[int, pl.DataFrame]:
+    """How many rollouts match, and those from `offset` on."""
+    snapshot, parts, total = project.store.snapshot(), [pl.DataFrame(schema=SCHEMA)], 0
+    for run, rows in _matches(project, snapshot, model, cohort, where, listings):
+        count, room = rows.select(pl.len()).collect().item(), limit - sum(part.height for part in parts)
+        if room and total + count > offset:
+            parts.append(_in_full(snapshot, run, rows.slice(max(0, offset - total), room).collect()))
+        total += count
+    return total, pl.concat(parts)
 
 
-def _has_outcome(written: str) -> pl.Expr:
-    outcome = SPELLINGS.get(written.lower(), written.lower())
-    if outcome not in OUTCOME_FILTERS:
-        raise InputError(f"{written!r} is not an outcome. Choose from {', '.join(OUTCOME_FILTERS)}.")
-    special = {
-        SUCCESS: pl.col("success") == 1,
-        FAILURE: pl.col("success") == 0,
-        "error": pl.col("status") == "error",
-        "unlabelled": pl.col("outcome").is_null() & (pl.col("status") != "error"),
-    }
-    return special.get(outcome, pl.col("outcome") == outcome)
+def _matches(
+    project: Project,
+    snapshot: Snapshot,
+    model: str | None,
+    cohort: str | None,
+    where: RolloutFilter,
+    listings: Listings | None,
+) -> Iterator[tuple[Run, pl.LazyFrame]]:
+    wanted, rules = where.expression(), load_methodology(project).rules
+    for run in list_runs(snapshot, model=model, cohort=cohort):
+        yield run, (listings or Listings(project.seed)).get(snapshot, run, rules).lazy().filter(wanted)
+
+
+def _in_full(snapshot: Snapshot, run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    version = pl.lit(run.version.cohort_version, pl.Int64)
+    rows = with_content(snapshot, run, rows, ("cohort", "model", *_CONTENT))
+    return rows.with_columns(cohort_version=version).select(SCHEMA.names())

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import FileResponse, HTMLResponse
 
+from heldout.api.reader import Reader
 from heldout.discovery import modules_in
 from heldout.names import checked_name
 from heldout.project import Project
@@ -23,6 +24,7 @@ _SITES_KEPT = 4
 class Server:
     def __init__(self, project: Project, access: Access, run_flow: Callable[[Project], object]) -> None:
         self.project = project
+        self.reader = Reader(project)
         self.access = access
         self.run_flow = run_flow
         self.site = lru_cache(_SITES_KEPT)(lambda name: Site(project, find_publication(project, name)))

@@ -1,0 +1,146 @@
+"""A run's rollouts without their text, which is small enough to keep in memory and filter at once."""
+
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from heldout.audit.labels import label_history, standing_labels
+from heldout.audit.strata import AuditedRun, audit_run
+from heldout.cohorts.tables import MEMBERSHIP
+from heldout.errors import InputError
+from heldout.grading.standing import current_grades
+from heldout.methodology.judges import TAXONOMY_COLUMNS
+from heldout.methodology.rules import Rules
+from heldout.outcomes import FAILURE, HUMAN_OUTCOMES, SPELLINGS, SUCCESS
+from heldout.rollouts.runs import Run, rollouts_of
+from heldout.storage.snapshot import Snapshot
+from heldout.wording import quoted
+
+OUTCOME_FILTERS = (*HUMAN_OUTCOMES, "error", "unlabelled")
+SOURCES = ("human", "model", "code")
+LABEL_COLUMNS = ("outcome", "source", "progress", "pre_grade", "confidence", "human", "contested_reason", "in_sample")
+_AUDIT_COLUMNS = ("success", "judge_success", "stratum", "in_cell_sample", "first_success", "second_success")
+_OWN_COLUMNS = ("task", "cell", "rollout_id", "trial", "status", "evaluation_membership", "failure_mode")
+_ROWS_KEPT = 2_000_000
+
+AUDIT_FILTERS = {
+    "sampled": pl.col("in_sample") & (pl.col("source") == "human"),
+    "overturned": pl.col("success") != pl.col("judge_success"),
+    "contested": pl.col("contested_reason").is_not_null(),
+    "double_graded": pl.col("in_cell_sample") & (pl.col("first_success") ^ pl.col("second_success")).is_not_null(),
+}
+
+
+@dataclass(frozen=True)
+class RolloutFilter:
+    """`success` and `failure` take in every label that counts as one. Several outcomes mean any of them."""
+
+    cell: str | None = None
+    outcomes: tuple[str, ...] = ()
+    source: str | None = None
+    membership: str | None = None
+    task: str | None = None
+    pre_grade: str | None = None
+    audit: str | None = None
+    stratum: str | None = None
+    failure_mode: str | None = None
+    mistake_type: str | None = None
+    failure_stage: str | None = None
+
+    def expression(self) -> pl.Expr:
+        tests = [pl.any_horizontal(map(_has_outcome, self.outcomes))] if self.outcomes else []
+        for name in ("cell", "task", "stratum", "failure_mode", *TAXONOMY_COLUMNS):
+            if (value := getattr(self, name)) is not None:
+                tests.append(pl.col(name) == value)
+        if self.source is not None:
+            tests.append(pl.col("source") == _one_of("source", self.source, SOURCES))
+        if self.membership is not None:
+            tests.append(pl.col(MEMBERSHIP.name) == _one_of("membership", self.membership, MEMBERSHIP.values))
+        if self.pre_grade is not None:
+            passes = _one_of("pre-grade", self.pre_grade, (SUCCESS, FAILURE)) == SUCCESS
+            tests.append(pl.col("judge_success") == int(passes))
+        if self.audit is not None:
+            tests.append(AUDIT_FILTERS[_one_of("part of the audit", self.audit, list(AUDIT_FILTERS))])
+        return pl.all_horizontal(tests) if tests else pl.lit(True)
+
+
+def listing_of(audited: AuditedRun) -> pl.DataFrame:
+    """One row a rollout, in the order they were added."""
+    own = rollouts_of(audited.snapshot, audited.run).select("rollout", *_OWN_COLUMNS, "batch", "position")
+    labels = audited.rollouts.lazy().select("rollout", *LABEL_COLUMNS, *_AUDIT_COLUMNS)
+    return _with_failure_types(audited, own.join(labels, on="rollout").sort("batch", "position").collect())
+
+
+def run_state(snapshot: Snapshot, run: Run, rules: Rules) -> Hashable:
+    """Changes whenever the run's rollouts or labels may have."""
+    withdrawn = snapshot.retractions.filter(retracted_run_key=run.run_key)["batch"]
+    return run, rules.digest, snapshot.digest(pl.col("scope") == run.run_key), tuple(withdrawn)
+
+
+class Listings:
+    """Keeps the listings that were used last, for a process that lives long."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._kept: OrderedDict[Hashable, pl.DataFrame] = OrderedDict()
+        self._lock = threading.Lock()
+        self._making: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def get(self, snapshot: Snapshot, run: Run, rules: Rules) -> pl.DataFrame:
+        state = run_state(snapshot, run, rules)
+        rows = self._kept.get(state)
+        if rows is None:
+            with self._making[run.run_key]:
+                if (rows := self._kept.get(state)) is None:
+                    rows = self._kept[state] = listing_of(audit_run(snapshot, run, rules, self._seed))
+        with self._lock:
+            self._kept[state] = rows
+            self._kept.move_to_end(state)
+            while len(self._kept) > 1 and sum(kept.height for kept in list(self._kept.values())) > _ROWS_KEPT:
+                self._kept.popitem(last=False)
+        return rows
+
+
+def with_content(snapshot: Snapshot, run: Run, rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """Adds stored columns, such as `output`, to some rows of a run that have `rollout` and `task`."""
+    is_wanted = [pl.col(name).is_in(rows[name].implode()) for name in ("rollout", "task")]
+    content = rollouts_of(snapshot, run).filter(is_wanted).select("rollout", *columns).collect()
+    return rows.join(content, on="rollout", how="left", maintain_order="left")
+
+
+def _with_failure_types(audited: AuditedRun, rows: pl.DataFrame) -> pl.DataFrame:
+    """A person's `mistake_type` and `failure_stage` where their label stands, and otherwise the judges'."""
+    snapshot, run, rules = audited.snapshot, audited.run, audited.rules
+    if not any(rules.taxonomy.choices(name) for name in TAXONOMY_COLUMNS):
+        return rows.with_columns(pl.lit(None, pl.String).alias(name) for name in TAXONOMY_COLUMNS)
+    grades = current_grades(snapshot, run, rules).sort("author")
+    by_judges = grades.group_by("rollout").agg(pl.col(*TAXONOMY_COLUMNS).drop_nulls().first())
+    by_people = standing_labels(label_history(snapshot, run.run_key, rules), rules).select("rollout", *TAXONOMY_COLUMNS)
+    for tags in (by_judges, by_people):
+        rows = rows.join(tags, on="rollout", how="left", suffix="_human", maintain_order="left")
+    return rows.with_columns(
+        pl.when(pl.col("success") == 0).then(pl.when(source="human").then(f"{name}_human").otherwise(name)).alias(name)
+        for name in TAXONOMY_COLUMNS
+    ).drop(f"{name}_human" for name in TAXONOMY_COLUMNS)
+
+
+def _one_of(kind: str, written: str, choices: Sequence[str]) -> str:
+    if written.lower() not in choices:
+        raise InputError(f"{quoted(written)} is not a {kind}. Choose from {', '.join(choices)}.")
+    return written.lower()
+
+
+def _has_outcome(written: str) -> pl.Expr:
+    outcome = SPELLINGS.get(written.lower(), written.lower())
+    if outcome not in OUTCOME_FILTERS:
+        raise InputError(f"{quoted(written)} is not an outcome. Choose from {', '.join(OUTCOME_FILTERS)}.")
+    special = {
+        SUCCESS: pl.col("success") == 1,
+        FAILURE: pl.col("success") == 0,
+        "error": pl.col("status") == "error",
+        "unlabelled": pl.col("outcome").is_null() & (pl.col("status") != "error"),
+    }
+    return special.get(outcome, pl.col("outcome") == outcome)

@@ -1,0 +1,1 @@
+"""People grade rollouts one at a time, and appeal labels."""
