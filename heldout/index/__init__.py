@@ -1,0 +1,1 @@
+"""The index: a weighted tree of dimensions, for each model family and category."""

@@ -1,0 +1,1 @@
+"""What others say about models: dated, sourced specs, prices and benchmark results."""

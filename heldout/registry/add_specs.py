@@ -1,0 +1,117 @@
+"""Reads a table of specs: a row for each model and date, and a column for each thing stated."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from heldout.errors import InputError
+from heldout.project import Project
+from heldout.reading.files import read_table
+from heldout.reading.table import ROW, Layout, UserTable, plain_name
+from heldout.reading.values import MISSING_SPELLINGS, identifier, number
+from heldout.registry.recording import Frames, Recorded, dates, record, sources, unstored, without_repeats
+from heldout.registry.specs import Specs
+from heldout.registry.tables import MODEL_SPECS, PRICE_COLUMNS, PRICES
+from heldout.storage.snapshot import Snapshot
+from heldout.wording import quoted
+
+_TOKENS = ("context_window", "max_input_tokens", "max_output_tokens")
+_WORD_LISTS = ("category", "input_modalities", "output_modalities", "endpoints", "features")
+_LISTS = ("aliases", "platforms", "languages", *_WORD_LISTS)
+_TEXTS = ("family", "developer", "api_id", "cutoff", "reliable_cutoff", "safety_level")
+_REQUIRED = ("model", "date", "source")
+LAYOUT = Layout(_REQUIRED, (*_TOKENS, *_LISTS, *_TEXTS, "native_resolution", "changed_on"), ("price",))
+
+
+def add_specs(project: Project, path: Path, renames: Mapping[str, str] | None = None) -> Recorded:
+    file = read_table(path, LAYOUT, renames)
+    about = pl.DataFrame([identifier(file, "model", required=True), dates(file), sources(file), file.frame[ROW]])
+    stated = [
+        about.with_columns(field=pl.lit(plain_name(name)), value=_values(file, name)).drop_nulls("value")
+        for name in file.columns
+        if name not in _REQUIRED and not name.startswith("price.")
+    ]
+    prices = _prices(file, about)
+    specs = without_repeats(file, pl.concat(stated).sort(ROW, "field"), MODEL_SPECS.key) if stated else None
+    if specs is None and prices.is_empty() and file.frame.height:
+        raise InputError(f"{path} states nothing. Add columns such as context_window or price.input.")
+
+    def frames(snapshot: Snapshot) -> Frames:
+        found = {PRICES: unstored(snapshot, PRICES, prices)}
+        if specs is not None:
+            found[MODEL_SPECS] = unstored(snapshot, MODEL_SPECS, specs)
+            _refuse_shared_names(snapshot, found[MODEL_SPECS], path)
+        return found
+
+    return record(project, "registry add-specs", file, frames)
+
+
+def _values(file: UserTable, name: str) -> pl.Series:
+    """Each row's statement as JSON."""
+    written = file.text(name).str.strip_chars()
+    written = written.set(written.str.to_lowercase().is_in(MISSING_SPELLINGS), None)
+    values: list[object]
+    if name in (*_TOKENS, "native_resolution"):
+        values = [None if value is None else round(value) for value in _sizes(file, name)]
+    elif name in _LISTS:
+        values = [None if text is None else _items(text, lower=name in _WORD_LISTS) for text in written]
+    elif name == "changed_on":
+        days = iter(dates(file.where(written.is_not_null()), name))
+        values = [None if text is None else next(days).isoformat() for text in written]
+    else:
+        values = written.to_list()
+    return pl.Series([None if value is None else json.dumps(value) for value in values], dtype=pl.String)
+
+
+def _sizes(file: UserTable, name: str) -> pl.Series:
+    """Token counts may be written 200k or 1M, and a resolution 1080p or 4K."""
+    is_resolution = name == "native_resolution"
+    units = {"p": 1, "k": 540} if is_resolution else {"k": 1_000, "m": 1_000_000}
+    written = file.text(name).str.strip_chars().str.to_lowercase()
+    unit = written.str.extract(rf"\d\s*([{''.join(units)}])$")
+    bare = written.str.head(-1).zip_with(unit.is_not_null(), written)
+    values = number(replace(file, frame=file.frame.with_columns(bare)), name, 0, 1e12)
+    return values * unit.replace_strict(units, default=1, return_dtype=pl.Int64).fill_null(1)
+
+
+def _items(text: str, *, lower: bool) -> list[str]:
+    try:
+        parsed = json.loads(text) if text.startswith("[") else None
+    except (ValueError, RecursionError):
+        parsed = None
+    # A model's name may hold a comma; a modality cannot.
+    items = map(str, parsed) if isinstance(parsed, list) else re.split("[;,]" if lower else ";", text)
+    return list(dict.fromkeys(item.strip().casefold() if lower else item.strip() for item in items if item.strip()))
+
+
+def _prices(file: UserTable, about: pl.DataFrame) -> pl.DataFrame:
+    names = [column.name for column in PRICE_COLUMNS]
+    if strays := sorted(set(file.family("price")) - set(names)):
+        raise InputError(f"{file.path}: there is no price.{strays[0]}. Choose from {', '.join(names)}.")
+    prices = pl.DataFrame(
+        (_sizes(file, f"price.{name}") if name == "long_context_above" else number(file, f"price.{name}", 0)).alias(
+            name
+        )
+        for name in names
+    )
+    has_any = prices.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    for name in ("input", "output"):
+        remedy = "a price list needs both price.input and price.output, in dollars for a million tokens."
+        file.refuse(has_any & prices[name].is_null(), f"price.{name}", remedy)
+    return without_repeats(file, about.hstack(prices).filter(has_any), PRICES.key)
+
+
+def _refuse_shared_names(snapshot: Snapshot, new: pl.DataFrame, path: Path) -> None:
+    placed = new.with_columns(batch=pl.lit(snapshot.last_batch + 1, pl.Int64), position=pl.int_range(pl.len()))
+    owners: dict[str, str] = {}
+    for spec in Specs(snapshot, pl.concat([snapshot.read(MODEL_SPECS), MODEL_SPECS.conform(placed)])):
+        for name in spec.names:
+            if (owner := owners.setdefault(name.casefold(), spec.model)) != spec.model:
+                raise InputError(
+                    f"{path}: {quoted(name)} would name both {quoted(owner)} and {quoted(spec.model)}. "
+                    "An alias is another name of the very same model. Remove it from one of them."
+                )

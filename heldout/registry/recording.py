@@ -1,0 +1,87 @@
+"""What every import of outside evidence shares: dates, sources, repeats and the batch."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import polars as pl
+
+from heldout import clock
+from heldout.errors import InputError
+from heldout.hashing import digest_of
+from heldout.project import Project
+from heldout.reading.table import ROW, UserTable
+from heldout.reading.times import moment
+from heldout.reading.values import MISSING_SPELLINGS, identifier, number
+from heldout.storage.schema import Table
+from heldout.storage.snapshot import Snapshot
+
+Frames = Mapping[Table, pl.DataFrame]
+
+
+@dataclass(frozen=True)
+class Recorded:
+    batch: int | None
+    """None if there was nothing new."""
+    rows: dict[str, int]
+    """By table."""
+    ignored_columns: list[str]
+
+
+def record(
+    project: Project,
+    action: str,
+    file: UserTable,
+    frames: Callable[[Snapshot], Frames],
+    *,
+    scope: object = None,
+    ignored: Sequence[str] = (),
+) -> Recorded:
+    """Stores a file's rows in one batch, unless the same file is stored already under the same `scope`."""
+    if file.frame.is_empty():
+        raise InputError(f"{file.path} has no rows.")
+    digest = digest_of([action, scope, file.digest(), dict(file.headers)])
+    with project.store.batch(action, file.path.name, digest) as batch:
+        if not batch.snapshot.has_origin(digest):
+            for table, frame in frames(batch.snapshot).items():
+                batch.add(table, frame)
+    return Recorded(batch.number, {table.name: rows.height for table, rows in batch.frames.items()}, list(ignored))
+
+
+def unstored(snapshot: Snapshot, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows that are not stored already with the very same values, so that a file may grow."""
+    stored = snapshot.scan(table).select(rows.columns).collect()
+    return rows.join(stored, on=rows.columns, how="anti", nulls_equal=True, maintain_order="left")
+
+
+def dates(file: UserTable, name: str = "date", *, may_be_future: bool = False) -> pl.Series:
+    days = moment(file, name).dt.date()
+    file.refuse(days.is_null(), name, "every row needs its date, such as 2026-03-31.")
+    if not may_be_future:
+        # A day's grace, for those east of Greenwich.
+        file.refuse(days > clock.today() + timedelta(days=1), name, "that day has not come yet.")
+    return days
+
+
+def sources(file: UserTable) -> pl.Series:
+    written = identifier(file, "source")
+    is_missing = written.is_null() | written.str.to_lowercase().is_in(MISSING_SPELLINGS)
+    file.refuse(is_missing, "source", "every row needs its source: an address or a citation.")
+    return written
+
+
+def whole_numbers(file: UserTable, name: str, minimum: int = 0) -> pl.Series:
+    values = number(file, name, minimum, 1e15)
+    file.refuse(values != values.round(), name, "write a whole number.")
+    return values.cast(pl.Int64)
+
+
+def without_repeats(file: UserTable, rows: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
+    """Drops identical rows, and refuses two that share a `key` and differ. `rows` may hold the `ROW` column."""
+    numbered = rows if ROW in rows.columns else rows.with_columns(file.frame[ROW])
+    distinct = numbered.unique([name for name in numbered.columns if name != ROW], keep="first", maintain_order=True)
+    clashes = distinct.filter(pl.len().over(key) > 1)
+    if clashes.height:
+        first, second = clashes.filter(pl.col(name).eq_missing(clashes[name][0]) for name in key)[ROW][:2]
+        raise InputError(f"{file.place(first, second)} have the same {', '.join(key)} and differ. Keep one.")
+    return distinct.drop(ROW)
