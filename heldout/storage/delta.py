@@ -80,7 +80,9 @@ class DeltaTables:
         wanted = {name: set(values) for name, values in partitions.items()}
         parts = []
         for folders, files in sorted(by_folders.items()):
-            values = dict(folder.split("=", 1) for folder in folders)
+            values = dict(folder.partition("=")[::2] for folder in folders)
+            if tuple(values) != table.partition_columns:
+                raise damaged(table, opened.number if opened else None, f"another program wrote {files[0]}")
             if all(values[name] in allowed for name, allowed in wanted.items()):
                 constants = [_constant(table, name, value) for name, value in values.items()]
                 parts.append(self.scan_files(table, files).with_columns(constants))

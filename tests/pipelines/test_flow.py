@@ -1,0 +1,202 @@
+import os
+import subprocess
+import sys
+import time
+from datetime import timedelta
+from pathlib import Path
+
+import dagster as dg
+import polars as pl
+import pytest
+
+from heldout import clock
+from heldout.errors import CheckFailedError
+from heldout.flow import steps
+from heldout.pipelines.graph import build_definitions
+from heldout.pipelines.instance import dagster_environment, open_instance
+from heldout.pipelines.launch import run_flow
+from heldout.query.publications import list_publications
+from heldout.resources.project import ProjectResource
+from heldout.storage.catalog import all_tables
+from support import Lab
+
+
+def trial(number):
+    """Each day's trial passes fewer of ten tasks outright, and half succeeds at the others."""
+    return [
+        {
+            "model": "m",
+            "task": f"t{n}",
+            "trial": number,
+            "verified": "success" if n < 10 - 2 * number else "partial_success",
+        }
+        for n in range(10)
+    ]
+
+
+@pytest.fixture
+def three_days(tmp_path):
+    """Rollouts arrived, and were published under v1, on each of the three days before today."""
+    moments = [clock.now() - timedelta(days=ago) for ago in (3, 2, 1)]
+    with clock.frozen(moments[0]):
+        lab = Lab(tmp_path / "project")
+    for number, moment in enumerate(moments, 1):
+        with clock.frozen(moment):
+            lab.add(trial(number))
+            lab.publish()
+    return lab
+
+
+def publications(lab, methodology):
+    return list_publications(lab.project.store.snapshot(), methodology)
+
+
+def headline(lab, publication):
+    rows = lab.cli("scores", "--publication", publication.publication, "--json").json
+    return next((row["n"], round(row["value"], 6)) for row in rows if row["metric"] == "success_rate")
+
+
+def definitions(lab):
+    return build_definitions(ProjectResource(lab.root))
+
+
+def delta_versions(lab):
+    tables = lab.project.store.tables
+    return {name: opened.number for name, table in all_tables().items() if (opened := tables.open(table))}
+
+
+def test_the_graph_has_the_flows_lineage(lab):
+    graph = definitions(lab).resolve_asset_graph()
+
+    def upstream(name):
+        return {key.to_user_string() for key in graph.get(dg.AssetKey(name)).parent_keys}
+
+    chain = [
+        "cohorts",
+        "raw_rollouts",
+        "pre_grades",
+        "audit_queue",
+        "audited_labels",
+        "cell_metrics",
+        "published_scores",
+    ]
+    assert all(chain[place - 1] in upstream(chain[place]) for place in range(1, len(chain)))
+    assert "human_labels" in upstream("audited_labels")
+    dimensions = graph.get(dg.AssetKey("published_scores")).partitions_def.partition_dimension_names
+    assert dimensions == ["day", "methodology"]
+
+
+def test_a_run_records_each_tables_columns_rows_version_and_check(lab):
+    lab.add(trial(1))
+    assert "80.0%" in lab.cli("run").out
+    with open_instance(lab.project) as instance:
+        metadata = instance.get_latest_materialization_event(dg.AssetKey("raw_rollouts")).asset_materialization.metadata
+        events = instance.all_logs(instance.get_runs()[0].run_id, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+    assert (metadata["dagster/row_count"].value, metadata["delta_version"].value) == (10, 1)
+    assert "evaluation_membership" in [column.name for column in metadata["dagster/column_schema"].schema.columns]
+    checks = {
+        e.dagster_event.event_specific_data.asset_key.path[0]: e.dagster_event.event_specific_data for e in events
+    }
+    assert checks["audited_labels"].passed
+    assert checks["audited_labels"].metadata["rows"].value == 10
+
+
+def test_a_failed_check_is_recorded_and_stops_the_write_and_the_publication(lab, monkeypatch):
+    lab.add(trial(1))
+    rows = steps.audited_rows
+    monkeypatch.setattr(steps, "audited_rows", lambda audited: rows(audited).with_columns(outcome=pl.lit("bogus")))
+    with pytest.raises(CheckFailedError, match="outcome is a known value"):
+        run_flow(lab.project)
+    with open_instance(lab.project) as instance:
+        events = instance.all_logs(instance.get_runs()[0].run_id, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+    failed = [data.asset_key.path[0] for e in events if not (data := e.dagster_event.event_specific_data).passed]
+    assert failed == ["audited_labels"]
+    assert not {"audited_labels", "published_scores"} & set(delta_versions(lab))
+
+
+def test_an_empty_project_publishes_and_verifies(lab):
+    assert lab.cli("run", "--json").json["scores"] == []
+    assert lab.cli("verify", "--json").json["passed"]
+
+
+def test_a_day_with_no_new_data_rewrites_no_upstream_table(lab):
+    lab.add(trial(1))
+    lab.cli("run")
+    before = delta_versions(lab)
+    assert lab.cli("run", "--json").json["is_new"] is False
+    assert delta_versions(lab) == before
+    with clock.frozen(clock.now() + timedelta(days=1)):
+        lab.publish()
+    changed = {name for name, version in delta_versions(lab).items() if version != before[name]}
+    assert changed == {"batches", "publications", "published_scores"}
+
+
+def test_the_inbox_adds_good_files_once_and_explains_bad_ones(lab):
+    good = lab.write("inbox/kitchen/good.csv", trial(1))
+    bad = lab.write("inbox/kitchen/bad.csv", "model,task,judge\nm,t0,maybe\n")
+    sensor = definitions(lab).resolve_sensor_def("inbox")
+
+    def requests():
+        with open_instance(lab.project) as instance:
+            context = dg.build_sensor_context(instance=instance, definitions=definitions(lab))
+            return sensor.evaluate_tick(context).run_requests
+
+    assert requests() == []
+    for path in (good, bad):
+        os.utime(path, (0, 0))
+    assert [request.partition_key for request in requests()] == [f"{clock.today()}|v1"]
+    assert "bad.csv, row 2, field 'judge'" in lab.cli("run").out
+    assert "maybe" in (lab.root / "inbox/kitchen/bad.csv.refused.txt").read_text()
+    assert (lab.score()["cohort"], lab.score()["n"]) == ("kitchen", 10)
+    bad.unlink()
+    lab.cli("retract", "1", "--reason", "wrong file")
+    assert requests() == []
+
+
+def test_the_schedule_and_the_change_sensor_ask_for_today(three_days):
+    loaded = definitions(three_days)
+    with open_instance(three_days.project) as instance:
+        tick = dg.build_schedule_context(instance, clock.now(), repository_def=loaded.get_repository_def())
+        (request,) = loaded.resolve_schedule_def("daily_publication").evaluate_tick(tick).run_requests
+        assert request.partition_key == f"{clock.today()}|v1"
+        sensor = loaded.resolve_sensor_def("on_change")
+        assert sensor.evaluate_tick(dg.build_sensor_context(instance, definitions=loaded)).run_requests == []
+        three_days.add(trial(4))
+        (request,) = sensor.evaluate_tick(dg.build_sensor_context(instance, definitions=loaded)).run_requests
+        assert request.partition_key == f"{clock.today()}|v1"
+
+
+def test_run_backfills_a_new_methodology_without_displacing_today(three_days):
+    three_days.methodology("v2", scoring={"population": "these_tasks_only"})
+    assert len(three_days.cli("run", "--json").json["backfilled"]) == 3
+    assert [headline(three_days, found) for found in publications(three_days, "v2")] == [
+        (10, 0.8),
+        (20, 0.7),
+        (30, 0.6),
+        (30, 0.6),
+    ]
+    assert three_days.score()["publication"].startswith(f"{clock.today()}-v2")
+
+
+def test_a_methodology_bump_backfills_three_days_through_a_real_daemon(three_days):
+    lab = three_days
+    old = publications(lab, "v1")
+    lab.methodology("v2", success={"outcomes": ["success", "partial_success"]})
+    open_instance(lab.project).dispose()
+    command = [Path(sys.executable).with_name("dagster-daemon"), "run", "-m", "heldout.pipelines.definitions"]
+    with (lab.root / "daemon.log").open("w") as log:
+        daemon = subprocess.Popen(command, cwd=lab.root, env=dagster_environment(lab.project), stdout=log, stderr=log)
+        try:
+            deadline = time.monotonic() + 900
+            while len(publications(lab, "v2")) < 4 and time.monotonic() < deadline and daemon.poll() is None:
+                time.sleep(1)
+        finally:
+            daemon.terminate()
+            daemon.wait(120)
+    new = publications(lab, "v2")
+    assert [headline(lab, found) for found in new] == [(10, 1), (20, 1), (30, 1), (30, 1)], (
+        lab.root / "daemon.log"
+    ).read_text()
+    assert publications(lab, "v1") == old
+    assert [headline(lab, found) for found in old] == [(10, 0.8), (20, 0.7), (30, 0.6)]
+    assert all(lab.cli("verify", found.publication, "--json").json["passed"] for found in old + new)
