@@ -1,16 +1,28 @@
-"""Whether a run's model was trained on anything from its cohort."""
+"""Whether a run's model was trained on anything from its cohort. It reads stored checks, and makes none."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any
+from weakref import WeakKeyDictionary
 
+import polars as pl
+
+from heldout.cohorts.tables import HELD_OUT
+from heldout.cohorts.versions import CohortVersion, active_cohorts, tasks_of
+from heldout.contamination.report import CohortReport, Status, cohort_report, no_findings, reviewed
+from heldout.contamination.tables import CONTAMINATION, FINDINGS, KINDS, RELEASES
+from heldout.hashing import digest_of
 from heldout.methodology.rules import Rules
-from heldout.rollouts.runs import Run
+from heldout.rollouts.models import Models
+from heldout.rollouts.runs import Run, run_key_of
+from heldout.rollouts.tables import MODELS, RAW_ROLLOUTS, RUNS
 from heldout.storage.snapshot import Snapshot
+from heldout.wording import command, counted, listed, quoted
 
 
 @dataclass(frozen=True)
 class Contamination:
-    status: Literal["clean", "contaminated", "unchecked"]
+    status: Status
     leaked_tasks: tuple[str, ...] = ()
     """Sorted, since this object is part of a run's basis."""
     finding: str | None = None
@@ -19,5 +31,116 @@ class Contamination:
     check_version: str | None = None
 
 
+@dataclass(frozen=True)
+class Standing:
+    """What is known of one release against one cohort version."""
+
+    report: CohortReport
+    findings: pl.DataFrame
+    is_scanned: bool
+    """The release itself was read for this cohort version, under this check version."""
+    is_checked: bool
+    """It or its fingerprints were, though rollouts may have arrived since."""
+
+
+class StoredChecks:
+    """A snapshot's releases and checks, read once for all of its runs."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.releases = {row["release"]: row for row in snapshot.read(RELEASES).iter_rows(named=True)}
+        self.models = Models(snapshot)
+        self._checks = snapshot.read(CONTAMINATION)
+        self._standings: dict[tuple[str, CohortVersion, str], Standing] = {}
+
+    def standing(self, snapshot: Snapshot, release: str, version: CohortVersion, check_version: str) -> Standing:
+        key = (release, version, check_version)
+        if key not in self._standings:
+            self._standings[key] = self._standing(snapshot, self.releases[release], version, check_version)
+        return self._standings[key]
+
+    def _standing(
+        self, snapshot: Snapshot, release: Mapping[str, Any], version: CohortVersion, check_version: str
+    ) -> Standing:
+        same = {name: release[name] for name in ("release", "release_digest")}
+        every = self._checks.filter(cohort=version.cohort, **same)
+        fitting = every.filter(cohort_version=version.cohort_version, check_version=check_version)
+        scan = fitting.filter(method="scan").tail(1)
+        current = fitting.filter(inputs=inputs_digest(snapshot, version)).tail(1)
+        # Fingerprints see less than a scan did, so what it found stays until the release is read again.
+        sources = [scan if scan.height else every.filter(method="scan").tail(1)]
+        sources.append(current if current.height else every.tail(1))
+        # Likewise a paraphrase is found only by a scan that looks for them.
+        embedded = every.filter(pl.col("kinds").str.contains("paraphrase", literal=True))["check"].tail(1)
+        findings = _findings(snapshot, version, pl.concat(sources)["check"], embedded)
+        covering = pl.concat([scan, current]).to_dicts() if current.height else []
+        report = cohort_report(release, version.cohort, version.cohort_version, covering, findings)
+        return Standing(report, findings, scan.height > 0, fitting.height > 0)
+
+
+_read: WeakKeyDictionary[Snapshot, StoredChecks] = WeakKeyDictionary()
+
+
+def stored_checks(snapshot: Snapshot) -> StoredChecks:
+    if snapshot not in _read:
+        _read[snapshot] = StoredChecks(snapshot)
+    return _read[snapshot]
+
+
+def held_out_cohorts(snapshot: Snapshot) -> list[CohortVersion]:
+    return [version for version in active_cohorts(snapshot) if version.evaluation_membership == HELD_OUT]
+
+
+def rollout_entries(snapshot: Snapshot, cohort: str) -> pl.DataFrame:
+    """The ledger's entries for a cohort's rollouts."""
+    models = snapshot.scan(RUNS).filter(cohort=cohort).select("model").unique().collect()["model"]
+    run_keys = [run_key_of(cohort, model) for model in models]
+    return snapshot.live.filter(pl.col("scope").is_in(run_keys), table=RAW_ROLLOUTS.name)
+
+
+def inputs_digest(snapshot: Snapshot, version: CohortVersion) -> str:
+    return digest_of([version.digest, rollout_entries(snapshot, version.cohort)["digest"].to_list()])[:32]
+
+
 def contamination_of(snapshot: Snapshot, run: Run, rules: Rules) -> Contamination:
-    return Contamination("unchecked", finding="No training release is recorded for the model.")
+    checks = stored_checks(snapshot) if MODELS.name in snapshot.versions else None
+    names = checks.models.trained_on(checks.models.find(run.model)) if checks else []
+    if checks is None or not names:
+        return Contamination("unchecked", finding="No training release is recorded for the model.")
+    check_version = rules.contamination.check_version
+    known = {n: checks.standing(snapshot, n, run.version, check_version) for n in names if n in checks.releases}
+    if leaking := [name for name, standing in known.items() if standing.report.leaked_tasks]:
+        leaks = pl.concat([known[name].findings for name in leaking]).filter(state="leak")
+        tasks, kinds = sorted(set(leaks["task"])), [kind for kind in KINDS if kind in set(leaks["kind"])]
+        finding = (
+            f"The model is contaminated: it was trained on {listed(leaking)}, "
+            f"which leaks {counted(len(tasks), 'task')} of the cohort ({', '.join(kinds)})."
+        )
+        showing = command("contamination", "show", leaking[0])
+        return Contamination("contaminated", tuple(tasks), finding, showing, check_version)
+    for name in names:
+        if gaps := known[name].report.gaps if name in known else ["it has never been checked"]:
+            finding = f"Release {quoted(name)} is unchecked: {'; '.join(gaps)}."
+            return Contamination("unchecked", (), finding, command("check-release", "PATH", "--name", name))
+    return Contamination("clean", (), _clean_finding({name: known[name].report for name in names}), None, check_version)
+
+
+def _clean_finding(reports: Mapping[str, CohortReport]) -> str:
+    finding = f"Nothing of the cohort was found in {listed(reports)}."
+    if stored := [name for name, report in reports.items() if report.method == "fingerprints"]:
+        finding += f" Only the fingerprints of {listed(stored)} were read, which miss a task inside a longer text."
+    if uncheckable := max(len(report.uncheckable_tasks) for report in reports.values()):
+        finding += f" {counted(uncheckable, 'task')} had no text, media or group to look for."
+    return finding
+
+
+def _findings(snapshot: Snapshot, version: CohortVersion, checks: pl.Series, embedded: pl.Series) -> pl.DataFrame:
+    is_paraphrase = pl.col("check").is_in(embedded.to_list()) & (pl.col("kind") == "paraphrase")
+    rows = (
+        snapshot.scan(FINDINGS)
+        .filter(pl.col("check").is_in(checks.to_list()) | is_paraphrase)
+        .join(tasks_of(snapshot, version).select("task_digest"), on="task_digest", how="semi")
+        .sort("task", "batch", "position")
+        .unique(["finding", "task", "record"], keep="first", maintain_order=True)
+        .with_columns(cohort=pl.lit(version.cohort), cohort_version=pl.lit(version.cohort_version, pl.Int64))
+    )
+    return reviewed(rows.select(no_findings().columns).collect(), snapshot)

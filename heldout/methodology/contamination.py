@@ -1,7 +1,38 @@
 """The sections of a methodology that are about the contamination check."""
 
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from heldout.hashing import digest_of
 from heldout.yaml_files import StrictModel
+
+_Threshold = Annotated[float, Field(gt=0, le=1)]
+
+
+class ContaminationRules(StrictModel):
+    normalisation: Literal[1] = 1
+    """The version of the way that text and pictures become hashes."""
+    shingle_words: int = Field(default=5, ge=2, le=20)
+    containment: _Threshold = 0.5
+    minhash_agreement: _Threshold = 0.5
+    template_tasks: int = Field(default=3, ge=2)
+    instruction_words: int = Field(default=16, ge=0)
+    image_similarity: _Threshold = 0.93
+    video_similarity: _Threshold = 0.9
+    paraphrase_model: str = Field(default="Xenova/all-MiniLM-L6-v2", min_length=1)
+    paraphrase_similarity: _Threshold = 0.85
+
+    @property
+    def check_version(self) -> str:
+        # Defaults never change, so leaving them out keeps the version when a later release adds a rule.
+        return f"{self.normalisation}-{digest_of(self.model_dump(exclude_defaults=True))[:8]}"
+
+    @property
+    def hashing(self) -> str:
+        """Fingerprints can be compared when they agree on this."""
+        return f"n{self.normalisation}-w{self.shingle_words}"
 
 
 class ContaminationSections(StrictModel):
-    pass
+    contamination: ContaminationRules = ContaminationRules()

@@ -1,0 +1,152 @@
+"""Checks a release against a project's cohorts, or against an export of their fingerprints."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from heldout.cohorts.versions import tasks_of
+from heldout.contamination.clean import require_empty, write_clean
+from heldout.contamination.cohort_media import hash_cohort_media
+from heldout.contamination.findings import findings_of
+from heldout.contamination.fingerprints import TASK_TEXT
+from heldout.contamination.recording import check_rows, record_checks
+from heldout.contamination.report import ReleaseReport, cohort_report, reviewed
+from heldout.contamination.scan import Scanned, ScanOptions, scan_release
+from heldout.contamination.status import held_out_cohorts, stored_checks
+from heldout.contamination.tables import KINDS, RELEASES
+from heldout.contamination.targets import Targets, build_targets
+from heldout.errors import InputError
+from heldout.methodology.files import load_methodology
+from heldout.names import checked_name
+from heldout.project import Project
+from heldout.query.contamination import release_report
+from heldout.rollouts.models import state_about_model
+from heldout.storage.media import Media, describe_media
+from heldout.storage.snapshot import Snapshot
+from heldout.wording import command, listed, quoted
+
+
+@dataclass(frozen=True)
+class Request:
+    sources: Sequence[str]
+    name: str
+    renames: Mapping[str, str] = field(default_factory=dict)
+    clean_folder: Path | None = None
+    report: Callable[[str], None] = lambda _: None
+
+
+@dataclass(frozen=True)
+class Checked:
+    report: ReleaseReport
+    removed: int | None = None
+    """Records left out of the clean copy."""
+
+
+def check_release(
+    project: Project,
+    request: Request,
+    *,
+    models: Sequence[str] = (),
+    keeps_signatures: bool = True,
+    paraphrases: bool = False,
+    executor: Executor | None = None,
+) -> Checked:
+    """Stores the report. The executor's workers must see the release and the project's `local_state`."""
+    name, models = checked_name("release", request.name), [checked_name("model", model) for model in models]
+    require_empty(request.clean_folder, request.sources)
+    rules, snapshot = load_methodology(project).rules.contamination, project.store.snapshot()
+    versions = held_out_cohorts(snapshot)
+    request.report("Reading the cohorts")
+    hash_media = partial(hash_cohort_media, project, rules, executor, request.report)
+    targets = build_targets(project.store, snapshot, versions, rules, hash_media)
+    texts = [tasks_of(snapshot, version).select("cohort", "task", text=TASK_TEXT).collect() for version in versions]
+    options = ScanOptions(request.renames, True, keeps_signatures, pl.concat(texts) if paraphrases and texts else None)
+    scratch = project.local_state / "scans"
+    with scan_release(request.sources, targets, scratch, options, executor, request.report) as scanned:
+        release = _release_row(name, scanned)
+        _refuse_other_content(project.store.snapshot(), release)
+        findings = findings_of(name, scanned.read("hits"), targets)
+        request.report("Storing the report")
+        release |= {"hashing": rules.hashing if keeps_signatures else None, **_store_fingerprints(project, scanned)}
+        with project.store.batch("check-release", name) as batch:
+            _refuse_other_content(batch.snapshot, release)
+            batch.add(RELEASES, RELEASES.frame([release]))
+            record_checks(batch, check_rows(release, targets, "scan", _kinds(scanned)), findings)
+            for model in {stored_checks(batch.snapshot).models.first_name(model): model for model in models}.values():
+                state_about_model(batch, model, trained_on=[name])
+        stored = project.store.snapshot()
+        removed = _clean(request, scanned, reviewed(findings, stored))
+    return Checked(release_report(stored, name, rules), removed)
+
+
+def check_against(targets: Targets, request: Request, scratch: Path, executor: Executor | None = None) -> Checked:
+    """Needs no project, and stores nothing."""
+    name = checked_name("release", request.name)
+    require_empty(request.clean_folder, request.sources)
+    options = ScanOptions(request.renames, keeps_fingerprints=False)
+    with scan_release(request.sources, targets, scratch, options, executor, request.report) as scanned:
+        release = _release_row(name, scanned)
+        numbers = {cohort.cohort: cohort.cohort_version for cohort in targets.cohorts}
+        findings = reviewed(findings_of(name, scanned.read("hits"), targets), None).with_columns(
+            cohort_version=pl.col("cohort").replace_strict(numbers, return_dtype=pl.Int64)
+        )
+        checks = check_rows(release, targets, "scan", _kinds(scanned))
+        cohorts = [cohort_report(release, c["cohort"], c["cohort_version"], [c], findings) for c in checks]
+        removed = _clean(request, scanned, findings)
+    return Checked(ReleaseReport(release, targets.rules.check_version, cohorts, findings), removed)
+
+
+def _kinds(scanned: Scanned) -> list[str]:
+    return [kind for kind in KINDS if kind != "paraphrase" or scanned.job.paraphrases]
+
+
+def _clean(request: Request, scanned: Scanned, findings: pl.DataFrame) -> int | None:
+    if request.clean_folder is None:
+        return None
+    request.report("Writing the clean copy")
+    return write_clean(scanned, findings.filter(state="leak"), request.clean_folder)
+
+
+def _release_row(name: str, scanned: Scanned) -> dict[str, Any]:
+    return {
+        "release": name,
+        "release_digest": scanned.digest,
+        **{counter: scanned.total(counter) for counter in ("records", "media_files", "unreadable")},
+        "unreadable_records": json.dumps(scanned.unreadable_records()),
+        "groups": json.dumps(scanned.groups),
+    }
+
+
+def _store_fingerprints(project: Project, scanned: Scanned) -> dict[str, str]:
+    """They can be as large as the release, so they are files that `releases` names, which `verify` need not read."""
+    files = []
+    for part in scanned.parts:
+        for holds in sorted({"texts", "labels", "media"}.intersection(part.result.files)):
+            path = scanned.job.file(part.shard, holds)
+            digest = describe_media(path).digest
+            project.media.put(Media(digest, ".parquet"), path, always_copy=True)
+            files.append(
+                {"digest": digest, "holds": holds, "file": part.shard.files[0], "rows_before": part.rows_before}
+            )
+    return {"fingerprint_files": json.dumps(files)}
+
+
+def _refuse_other_content(snapshot: Snapshot, release: Mapping[str, Any]) -> None:
+    """Otherwise checking a cleaned copy under the old name would clear a model that trained on the leak."""
+    checks, name = stored_checks(snapshot), release["release"]
+    earlier = checks.releases.get(name)
+    trained = [model.name for model in checks.models if name in model.releases]
+    if not earlier or not trained or earlier["release_digest"] == release["release_digest"]:
+        return
+    versions = snapshot.read(RELEASES).filter(release=name, release_digest=earlier["release_digest"])
+    retractions = " and ".join(command("retract", f"batch-{n}", "--reason", "TEXT") for n in versions["batch"])
+    raise InputError(
+        f"Release {quoted(name)} held other records when {listed(trained)} trained on it. Give these a new --name. "
+        f"If the earlier check was of the wrong files, run: {retractions}"
+    )

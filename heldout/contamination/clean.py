@@ -1,0 +1,152 @@
+"""Writes a release again, in its own layout and formats, without the records that leak or cannot be read."""
+
+import csv
+import io
+import json
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from heldout.contamination.lerobot import episodes_of
+from heldout.contamination.records import READ_ERRORS, delimited_rows, json_items, lines_of, parquet_batches
+from heldout.contamination.scan import Part, Scanned
+from heldout.contamination.shards import COMPRESSIONS, Shard
+from heldout.errors import InputError
+
+CLEAN_EPISODES = "clean_episodes.json"
+Item = TypeVar("Item")
+Pieces = Iterator[tuple[Shard, set[int]]]
+"""The shards of one file, each with the rows to leave out."""
+
+
+def require_empty(folder: Path | None, sources: Sequence[str]) -> None:
+    if folder is None:
+        return
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is not an empty folder. Give --write-clean a new one.")
+    for source in sources:
+        if folder.resolve().is_relative_to(Path(source).resolve()):
+            raise InputError(f"{folder} is inside the release {source}. Give --write-clean a folder outside it.")
+
+
+def write_clean(scanned: Scanned, leaks: pl.DataFrame, folder: Path) -> int:
+    """Returns how many records were left out. The folder appears whole, or not at all."""
+    matches = leaks.select("probe", "content").unique()
+    removed = 0
+
+    def pieces(parts: list[Part], root: Path) -> Pieces:
+        nonlocal removed
+        for part in parts:
+            hits = (rows.join(matches, on=matches.columns, how="semi") for rows in scanned.read("hits", [part]))
+            dropped = {row for rows in (*hits, *scanned.read("unreadable", [part])) for row in rows["row"]}
+            removed += len(dropped)
+            for rows in scanned.read("named_media", [part]):
+                for path in map(Path, rows.filter(~pl.col("row").is_in(list(dropped)))["path"].unique()):
+                    if path.is_relative_to(part.shard.root):
+                        _copy(path, root / path.relative_to(part.shard.root))
+            yield part.shard, dropped
+
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+        root = Path(scratch) / "clean"
+        root.mkdir()
+        for (form, file), parts in groupby(scanned.parts, lambda part: (part.shard.format, part.shard.files[0])):
+            (root / file).parent.mkdir(parents=True, exist_ok=True)
+            _WRITERS[form](pieces(list(parts), root), root, scanned.job.renames)
+        root.replace(folder)
+    return removed
+
+
+def _readable(items: Iterator[Item]) -> Iterator[Item]:
+    """Stops where the scan had to stop. An error in writing is not caught."""
+    with suppress(*READ_ERRORS):
+        yield from items
+
+
+def _output(path: Path) -> pa.NativeFile:
+    return pa.output_stream(str(path), COMPRESSIONS.get(path.suffix.lower()), 1 << 20)
+
+
+def _lines(pieces: Pieces, root: Path, _: Mapping[str, str]) -> None:
+    with ExitStack() as stack:
+        file = None
+        for shard, dropped in pieces:
+            file = file or stack.enter_context(_output(root / shard.files[0]))
+            for row, line in enumerate(_readable(lines_of(shard)), 1):
+                if row not in dropped:
+                    file.write(line)
+
+
+def _json(pieces: Pieces, root: Path, _: Mapping[str, str]) -> None:
+    for shard, dropped in pieces:
+        if not dropped:
+            _copy(shard.path, root / shard.files[0])
+            continue
+        kept = [item for row, item in enumerate(_readable(json_items(shard.path)), 1) if row not in dropped]
+        with _output(root / shard.files[0]) as file:
+            file.write(json.dumps(kept).encode())
+
+
+def _delimited(pieces: Pieces, root: Path, renames: Mapping[str, str]) -> None:
+    for shard, dropped in pieces:
+        with io.TextIOWrapper(_output(root / shard.files[0]), encoding="utf-8", newline="") as file:
+            writer = None
+            for row, values, separator in _readable(delimited_rows(shard.path, renames)):
+                writer = writer or csv.writer(file, delimiter=separator)
+                if row not in dropped:
+                    writer.writerow(values)
+
+
+def _parquet(pieces: Pieces, root: Path, _: Mapping[str, str]) -> None:
+    with ExitStack() as stack:
+        writer = None
+        for shard, dropped in pieces:
+            first, left_out = 1, np.array(sorted(dropped), np.int64)
+            for batch in _readable(parquet_batches(shard)):
+                writer = writer or stack.enter_context(pq.ParquetWriter(root / shard.files[0], batch.schema))
+                writer.write_batch(batch.filter(~np.isin(np.arange(first, first + len(batch)), left_out)))
+                first += len(batch)
+
+
+def _files(pieces: Pieces, root: Path, _: Mapping[str, str]) -> None:
+    for shard, dropped in pieces:
+        for row, name in enumerate(shard.files, 1):
+            if row not in dropped:
+                _copy(shard.root / name, root / name)
+
+
+def _lerobot(pieces: Pieces, root: Path, _: Mapping[str, str]) -> None:
+    """Episodes share files and running indices, so the copy is the list that `LeRobotDataset(episodes=…)` takes."""
+    kept: list[int] = []
+    for shard, dropped in pieces:
+        with suppress(*READ_ERRORS):
+            episodes = enumerate(episodes_of(shard.path)[shard.start : shard.end], 1)
+            kept += [episode["episode_index"] for row, episode in episodes if row not in dropped]
+    (root / shard.files[0]).mkdir(exist_ok=True)
+    (root / shard.files[0] / CLEAN_EPISODES).write_text(json.dumps(kept))
+
+
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+
+
+_WRITERS: dict[str, Callable[[Pieces, Path, Mapping[str, str]], None]] = {
+    "lines": _lines,
+    "json": _json,
+    "delimited": _delimited,
+    "parquet": _parquet,
+    "text": _files,
+    "media": _files,
+    "lerobot": _lerobot,
+}

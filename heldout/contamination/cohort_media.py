@@ -1,0 +1,54 @@
+"""Hashes a cohort's images and videos, each once on this machine."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from itertools import count
+from pathlib import Path
+from uuid import uuid4
+
+import msgspec
+
+from heldout.contamination.fields import Clip
+from heldout.contamination.pictures import Picture, hash_clip
+from heldout.contamination.workers import run_pieces
+from heldout.errors import InputError, StoreDamagedError
+from heldout.methodology.contamination import ContaminationRules
+from heldout.project import Project
+from heldout.storage.media import Media
+
+_WORTH_PROCESSES = 16
+
+
+def hash_cohort_media(
+    project: Project,
+    rules: ContaminationRules,
+    executor: Executor | None,
+    report: Callable[[str], None],
+    files: Sequence[Media],
+) -> dict[Media, Picture]:
+    folder = project.local_state / "pictures" / str(rules.normalisation)
+    folder.mkdir(parents=True, exist_ok=True)
+    lacking = {media.digest: media for media in files if not (folder / media.digest).exists()}
+    pieces = [(project.media.path(media), folder / digest) for digest, media in lacking.items()]
+    done = count(1)
+    run_pieces(
+        _hash_file,
+        pieces,
+        executor if len(pieces) >= _WORTH_PROCESSES else None,
+        lambda _: report(f"Hashed {next(done):,} of {len(pieces):,} held-out media files"),
+    )
+    return {media: msgspec.msgpack.decode((folder / media.digest).read_bytes(), type=Picture) for media in files}
+
+
+def _hash_file(paths: tuple[Path, Path]) -> None:
+    source, cached = paths
+    if not source.is_file():
+        raise StoreDamagedError(f"The stored media file {source} is gone. Restore it from a backup.")
+    try:
+        picture = hash_clip(Clip(source), cached.name)
+    except InputError:
+        # Rollouts may carry any file. One that is no picture is matched by its digest alone.
+        picture = Picture(cached.name)
+    unfinished = cached.with_name(f".{uuid4().hex}")
+    unfinished.write_bytes(msgspec.msgpack.encode(picture))
+    unfinished.replace(cached)

@@ -1,0 +1,173 @@
+"""What the fields of a training record mean: its text, its ids, its groups and its media."""
+
+import base64
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from heldout.reading.media import _paths
+from heldout.reading.table import Layout, plain_name
+
+RELEASE_LAYOUT = Layout((), ("text", "messages", "media", "id", "rollout_id", "task_id"), ("group", "media"))
+# In a nested value these say who speaks or what follows, and are not what was said.
+_STRUCTURE = frozenset(("role", "type", "from", "id", "tool_call_id"))
+_GROUP_OBJECTS = ("group", "groups", "leakage_groups")
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A media file, a stretch of one, or the bytes of one."""
+
+    source: Path | bytes
+    start_s: float | None = None
+    end_s: float | None = None
+    frames_of: tuple[str, int] | None = None
+    """The column and episode, where the file is Parquet with one picture a row."""
+
+
+@dataclass
+class Records:
+    """Some records of one shard, by column. Labels and clips go with their record's place in `rows`."""
+
+    rows: list[int] = field(default_factory=list)
+    names: list[str | None] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    text_bounds: list[int] = field(default_factory=lambda: [0])
+    labels: list[tuple[int, str]] = field(default_factory=list)
+    clips: list[tuple[int, Clip]] = field(default_factory=list)
+    groups: Counter[str] = field(default_factory=Counter)
+    """How many of the records report each kind."""
+
+    def add(self, row: int, name: str | None, record: Mapping[str, Any], roles: "Roles", folder: Path) -> bool:
+        """Every string that is not an id, a group or a path is text. False if there is nothing to check."""
+        place, texts = len(self.rows), self.texts
+        kinds: set[str] = set()
+        is_understood = False
+        for key, value in record.items():
+            role = roles[key]
+            if role == "text" and type(value) is str:
+                texts.append(value)
+            elif value is None or value == "":
+                is_understood |= role != "id" and RELEASE_LAYOUT.known_name(key) is not None
+                continue
+            elif role == "id":
+                name = str(value).strip()
+                self.labels.append((place, f"id {name}"))
+                is_understood |= len(record) == 1
+                continue
+            elif role == "text":
+                found = list(_contents(value))
+                texts.extend(item for item in found if isinstance(item, str))
+                self.clips.extend((place, item) for item in found if isinstance(item, Clip))
+                if not found:
+                    continue
+            elif role == "media":
+                self.clips.extend((place, clip) for clip in _clips(value, folder))
+            elif role in ("rollout_id", "task_id"):
+                self.labels.append((place, f"{role} {str(value).strip()}"))
+            else:
+                for kind, member in _groups(role, value):
+                    kinds.add(kind)
+                    self.labels.append((place, group_label(kind, member)))
+            is_understood = True
+        if kinds:
+            self.groups.update(kinds)
+        self.rows.append(row)
+        self.names.append(name)
+        self.text_bounds.append(len(texts))
+        return is_understood or not record
+
+
+class Roles(dict[str, str]):
+    """The meaning of each field name, whatever its letter case, after `--map`."""
+
+    def __init__(self, renames: Mapping[str, str]) -> None:
+        self._renames = {plain_name(theirs): plain_name(ours) for theirs, ours in renames.items()}
+        self.renamed: set[str] = set()
+
+    def __missing__(self, key: str) -> str:
+        name = plain_name(key)
+        if name in self._renames:
+            self.renamed.add(name)
+            name = self._renames[name]
+        if name.partition(".")[0] == "media":
+            role = "media"
+        elif name in ("id", "rollout_id", "task_id") or name.startswith("group."):
+            role = name
+        else:
+            role = "group" if name in _GROUP_OBJECTS else "text"
+        if len(self) < 10_000:
+            self[key] = role
+        return role
+
+
+@lru_cache(maxsize=10_000)
+def group_label(kind: str, member: str) -> str:
+    return f"group.{kind} {' '.join(unicodedata.normalize('NFKC', member).casefold().split())}"
+
+
+def label_keys(labels: Iterable[str]) -> NDArray[np.int64]:
+    hashes = [xxhash.xxh3_64_intdigest(label.encode(errors="replace")) for label in labels]
+    return np.array(hashes, np.uint64).view(np.int64)
+
+
+def group_members(groups: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Each kind with each of its members. Several members are a list, or are joined by `;`."""
+    for kind, members in groups.items():
+        for member in members if isinstance(members, list) else [members]:
+            if isinstance(member, float) and member.is_integer():
+                member = int(member)
+            written = "" if member is None or member != member else str(member)
+            yield from ((plain_name(kind), one) for one in written.split(";") if one.strip())
+
+
+def strings_in(value: object) -> Iterator[str]:
+    return (item for item in _contents(value) if isinstance(item, str))
+
+
+def _groups(role: str, value: object) -> Iterator[tuple[str, str]]:
+    if role != "group":
+        return group_members({role.removeprefix("group."): value})
+    return group_members(value if isinstance(value, dict) else {})
+
+
+def _contents(value: object) -> Iterator[str | Clip]:
+    """The strings and embedded pictures of a nested value, such as chat messages, in order."""
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str):
+            yield _embedded(item) if item.startswith("data:image/") else item
+        elif isinstance(item, Clip):
+            yield item
+        elif isinstance(item, dict) and isinstance(item.get("bytes"), bytes):
+            yield Clip(item["bytes"])
+        elif isinstance(item, dict):
+            pending.extend(inner for key, inner in reversed(item.items()) if key not in _STRUCTURE)
+        elif isinstance(item, list | tuple):
+            pending.extend(reversed(item))
+        elif isinstance(item, bytes):
+            yield item.decode(errors="replace")
+
+
+def _embedded(uri: str) -> Clip | str:
+    try:
+        return Clip(base64.b64decode(uri.partition(",")[2]))
+    except ValueError:
+        return uri
+
+
+def _clips(value: object, folder: Path) -> Iterator[Clip]:
+    for item in [Clip(value)] if isinstance(value, bytes) else _contents(value):
+        if isinstance(item, Clip):
+            yield item
+        else:
+            yield from map(Clip, _paths(folder, item))

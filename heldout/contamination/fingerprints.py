@@ -1,0 +1,98 @@
+"""Fills the `fingerprints` table: once for each cohort version, and once for each batch of rollouts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from heldout.cohorts.tables import HELD_OUT
+from heldout.cohorts.versions import CohortVersion, tasks_of
+from heldout.contamination.fields import strings_in
+from heldout.contamination.status import rollout_entries
+from heldout.contamination.tables import FINGERPRINTS
+from heldout.hashing import digest_of
+from heldout.methodology.contamination import ContaminationRules
+from heldout.rollouts.tables import RAW_ROLLOUTS
+from heldout.storage.snapshot import Snapshot
+from heldout.storage.store import Store
+
+# A short answer, such as "Paris" or a refusal, is in every corpus.
+MIN_ANSWER_WORDS = 20
+_SAMPLED_SHINGLES = 128
+_TEXTS_AT_ONCE = 5_000
+# Some cohorts have no `input`, and use the question itself as the task's id.
+TASK_TEXT = pl.coalesce("input", pl.when(pl.col("task").str.count_matches(" ", literal=True) >= 3).then("task"))
+
+
+def task_basis(version: CohortVersion, rules: ContaminationRules) -> str:
+    return digest_of([rules.hashing, version.cohort, version.digest])[:32]
+
+
+def rollout_basis(snapshot: Snapshot, batch: int, rules: ContaminationRules) -> str:
+    digests = snapshot.ledger.filter(table=RAW_ROLLOUTS.name, batch=batch)["digest"]
+    return digest_of([rules.hashing, digests.to_list()])[:32]
+
+
+def update_fingerprints(
+    store: Store, snapshot: Snapshot, versions: Sequence[CohortVersion], rules: ContaminationRules
+) -> list[str]:
+    """Stores what these cohorts lack, and returns the bases that are new."""
+    wanted: dict[str, Callable[[], Iterator[pl.DataFrame]]] = {}
+    for version in versions:
+        wanted[task_basis(version, rules)] = partial(_task_texts, snapshot, version)
+        for batch in rollout_entries(snapshot, version.cohort)["batch"].unique():
+            wanted[rollout_basis(snapshot, batch, rules)] = partial(_rollout_texts, snapshot, batch)
+    stored = store.bases(FINGERPRINTS)
+    lacking = [basis for basis in wanted if basis not in stored]
+    pending: list[pl.DataFrame] = []
+    for basis in lacking:
+        pieces = [_fingerprint(rows, rules) for texts in wanted[basis]() for rows in texts.iter_slices(_TEXTS_AT_ONCE)]
+        rows = pl.concat([FINGERPRINTS.empty(), *map(FINGERPRINTS.conform, pieces)])
+        pending.append((rows if rows.height else rows.clear(1)).with_columns(basis=pl.lit(basis)))
+        if basis == lacking[-1] or sum(rows.height for rows in pending) >= 100_000:
+            store.put_derived(FINGERPRINTS, pl.concat(pending))
+            pending.clear()
+    return lacking
+
+
+def _task_texts(snapshot: Snapshot, version: CohortVersion) -> Iterator[pl.DataFrame]:
+    tasks = tasks_of(snapshot, version).sort("task")
+    yield tasks.select("cohort", "task_digest", part=pl.lit("input"), text=TASK_TEXT).drop_nulls("text").collect()
+    yield _long_texts(tasks, "expected")
+
+
+def _rollout_texts(snapshot: Snapshot, batch: int) -> Iterator[pl.DataFrame]:
+    for entry in snapshot.ledger.filter(table=RAW_ROLLOUTS.name, batch=batch).iter_slices(20):
+        rollouts = snapshot.scan_entries(RAW_ROLLOUTS, entry).filter(evaluation_membership=HELD_OUT)
+        inputs, outputs, traces = (_long_texts(rollouts, part, "rollout") for part in ("input", "output", "trace"))
+        spoken = ["\n".join(strings_in(msgspec.json.decode(trace))) for trace in traces["text"]]
+        yield from (inputs, outputs, traces.with_columns(text=pl.Series(spoken, dtype=pl.String)))
+
+
+def _long_texts(rows: pl.LazyFrame, part: str, *also: str) -> pl.DataFrame:
+    long = rows.filter(pl.col(part).str.len_bytes() >= 2 * MIN_ANSWER_WORDS - 1)
+    return long.select("cohort", "task_digest", *also, part=pl.lit(part), text=part).collect()
+
+
+def _fingerprint(texts: pl.DataFrame, rules: ContaminationRules) -> pl.DataFrame:
+    # Imported here so that a project with no text never loads Numba.
+    from heldout.contamination.words import datasketch_permutations, minhash, split_words
+
+    words = split_words(texts["text"].to_list())
+    is_task_input = "rollout" not in texts.columns and texts["part"][0] == "input"
+    kept = np.flatnonzero(words.counts >= (1 if is_task_input else MIN_ANSWER_WORDS))
+    shingles = words.shingles(rules.shingle_words)
+    starts = words.bounds[kept]
+    ends = np.maximum(starts, words.bounds[kept + 1] - rules.shingle_words + 1)
+    own = [shingles[start:end] for start, end in zip(starts, ends, strict=True)]
+    if not is_task_input:
+        own = [np.unique(hashes, sorted=True)[:_SAMPLED_SHINGLES] for hashes in own]
+    signatures = minhash(shingles, starts, ends, datasketch_permutations())
+    return texts.drop("text")[kept].with_columns(
+        words=words.counts[kept],
+        whole=words.wholes()[kept].view(np.int64),
+        shingles=pl.Series([hashes.tobytes() for hashes in own], dtype=pl.Binary),
+        signature=pl.Series([signature.tobytes() for signature in signatures], dtype=pl.Binary),
+    )

@@ -1,0 +1,47 @@
+"""Looks up millions of hashes among the few that a cohort has."""
+
+import numpy as np
+import polars as pl
+
+from heldout.contamination.words import GOLDEN, Array
+
+
+class Postings:
+    """64-bit keys, each with the probes that hold it."""
+
+    def __init__(self, keys: Array, probes: Array) -> None:
+        order = np.argsort(keys.view(np.uint64), kind="stable")
+        self._keys, self._probes = keys.view(np.uint64)[order], probes[order].astype(np.int64)
+        # Nearly every key of a release misses. A table of leading bits says so without a search.
+        bits = int(np.clip(len(keys).bit_length() + 6, 10, 27))
+        self._shift = np.uint64(64 - bits)
+        self._is_possible = np.zeros(1 << bits, np.bool_)
+        self._is_possible[self._keys >> self._shift] = True
+
+    @classmethod
+    def of(cls, probes: pl.DataFrame, column: str) -> "Postings":
+        """From a column of keys, or of lists of keys."""
+        pairs = probes.select("probe", column)
+        pairs = (pairs.explode(column) if pairs.schema[column] == pl.List else pairs).drop_nulls()
+        return cls(pairs[column].to_numpy(), pairs["probe"].to_numpy())
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def find(self, keys: Array) -> tuple[Array, Array]:
+        """Each place in `keys` that matches, in order, and the probe that it matches."""
+        keys = keys.view(np.uint64)
+        places = np.flatnonzero(self._is_possible.take((keys >> self._shift).view(np.int64)))
+        first = np.searchsorted(self._keys, keys[places])
+        is_found = self._keys.take(first, mode="clip") == keys[places]
+        places, first = places[is_found], first[is_found]
+        counts = np.searchsorted(self._keys, keys[places], "right") - first
+        entries = np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        return np.repeat(places, counts), self._probes[entries]
+
+
+def slot_keys(signatures: Array) -> Array:
+    """An LSH key for each value of each signature: bands of one row, so that a template's values can be left out."""
+    slots = np.arange(signatures.shape[1], dtype=np.uint64) << np.uint64(32)
+    keys: Array = (signatures | slots) * GOLDEN
+    return keys

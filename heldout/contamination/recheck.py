@@ -1,0 +1,57 @@
+"""Checks new cohorts, new rollouts and new thresholds against the stored fingerprints of old releases."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from heldout.cohorts.versions import CohortVersion
+from heldout.contamination.status import held_out_cohorts, stored_checks
+from heldout.contamination.tables import RELEASES
+from heldout.errors import StoreDamagedError
+from heldout.methodology.contamination import ContaminationRules
+from heldout.project import Project
+from heldout.storage.snapshot import Snapshot
+
+Release = Mapping[str, Any]
+
+
+def recheck_releases(
+    project: Project, snapshot: Snapshot, rules: ContaminationRules, report: Callable[[str], None] = lambda _: None
+) -> tuple[int, list[str]]:
+    """Makes the checks that are due. Returns how many, and a warning for each release that could not be checked."""
+    due = _due(snapshot, rules)
+    if not due:
+        return 0, []
+    # Imported here so that a day with nothing to check never loads Numba.
+    from heldout.contamination.cohort_media import hash_cohort_media
+    from heldout.contamination.stored_scan import check_fingerprints
+    from heldout.contamination.targets import build_targets
+
+    made, warnings = 0, []
+    for version, releases in due.items():
+        has_media = any(release["media_files"] for release, _ in releases)
+        hash_media = partial(hash_cohort_media, project, rules, None, report) if has_media else None
+        targets = build_targets(project.store, snapshot, [version], rules, hash_media)
+        for release, is_scanned in releases:
+            report(f"release {release['release']} against {version.cohort}")
+            try:
+                check_fingerprints(project, release, targets, is_scanned=is_scanned)
+                made += 1
+            except StoreDamagedError as error:
+                warnings.append(str(error))
+    return made, warnings
+
+
+def _due(snapshot: Snapshot, rules: ContaminationRules) -> dict[CohortVersion, list[tuple[Release, bool]]]:
+    if RELEASES.name not in snapshot.versions:
+        return {}
+    checks = stored_checks(snapshot)
+    trained_on = {name for model in checks.models for name in model.releases}
+    due: dict[CohortVersion, list[tuple[Release, bool]]] = {}
+    for version in held_out_cohorts(snapshot):
+        for name, release in checks.releases.items():
+            standing = checks.standing(snapshot, name, version, rules.check_version)
+            # Each day's rollouts are worth a pass over a release only if a score rests on it.
+            if standing.report.method is None and (name in trained_on or not standing.is_checked):
+                due.setdefault(version, []).append((release, standing.is_scanned))
+    return due

@@ -1,0 +1,166 @@
+"""Reads a release from its files to its findings, shard by shard. An interrupted scan resumes."""
+
+import hashlib
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+import pyarrow.parquet as pq
+from filelock import FileLock
+
+from heldout.contamination.fields import RELEASE_LAYOUT
+from heldout.contamination.findings import record_names
+from heldout.contamination.shard_scan import PROBES_FILE, ScanJob, ShardResult, finished, scan_shard
+from heldout.contamination.shards import SHARD_BYTES, Shard, bundled, plan_shards
+from heldout.contamination.targets import Targets
+from heldout.contamination.words import datasketch_permutations
+from heldout.contamination.workers import run_pieces
+from heldout.errors import InputError
+from heldout.hashing import digest_of
+from heldout.reading.table import plain_name
+from heldout.wording import quoted
+
+_UNREADABLE_NAMED = 1_000
+_EMBEDDING_SHARD_BYTES = 256 << 10
+
+
+@dataclass(frozen=True)
+class ScanOptions:
+    renames: Mapping[str, str] = field(default_factory=dict)
+    keeps_fingerprints: bool = True
+    """Those of ids, groups and media."""
+    keeps_signatures: bool = True
+    paraphrase_texts: pl.DataFrame | None = None
+    """The tasks' `cohort`, `task` and `text`, to look for paraphrases of them."""
+    shard_bytes: int = SHARD_BYTES
+
+
+@dataclass(frozen=True)
+class Part:
+    shard: Shard
+    result: ShardResult
+    rows_before: int
+    """Rows of the same file in earlier shards."""
+
+
+@dataclass(frozen=True)
+class Scanned:
+    job: ScanJob
+    parts: list[Part]
+
+    def total(self, counter: str) -> int:
+        return sum(getattr(part.result, counter) for part in self.parts)
+
+    @property
+    def digest(self) -> str:
+        return digest_of([self.total("content") % (1 << 63), self.total("records"), self.total("unreadable")])[:32]
+
+    @property
+    def groups(self) -> dict[str, int]:
+        return dict(sorted(sum((Counter(part.result.groups) for part in self.parts), Counter()).items()))
+
+    def read(self, holds: str, parts: Sequence[Part] | None = None) -> Iterator[pl.DataFrame]:
+        """The rows that the shards left in one kind of file, in order, each with its `record`."""
+        for part in self.parts if parts is None else parts:
+            if holds in part.result.files:
+                with pq.ParquetFile(self.job.file(part.shard, holds), pre_buffer=False) as file:
+                    for batch in file.iter_batches():
+                        yield pl.DataFrame(batch).with_columns(record_names(part.shard.files[0], part.rows_before))
+
+    def unreadable_records(self) -> list[dict[str, str]]:
+        named: list[dict[str, str]] = []
+        for rows in self.read("unreadable"):
+            named += rows.select("record", "reason").head(_UNREADABLE_NAMED - len(named)).to_dicts()
+            if len(named) == _UNREADABLE_NAMED:
+                break
+        return named
+
+
+@contextmanager
+def scan_release(
+    sources: Sequence[str],
+    targets: Targets,
+    scratch: Path,
+    options: ScanOptions,
+    executor: Executor | None = None,
+    report: Callable[[str], None] = lambda _: None,
+) -> Iterator[Scanned]:
+    """The results stay under `scratch`, which the executor's workers must see, until the block ends without error."""
+    _require_known(options.renames)
+    embeds = options.paraphrase_texts is not None
+    shard_bytes = min(options.shard_bytes, _EMBEDDING_SHARD_BYTES) if embeds else options.shard_bytes
+    shards = plan_shards(sources, shard_bytes)
+    probes = targets.probes.with_columns(slots=pl.col("slots").list.head(0))
+    settings = [targets.rules.check_version, options.renames, options.keeps_fingerprints, options.keeps_signatures]
+    identity = [shards[0].root, sources, settings, embeds, _digest(probes)]
+    permutations = datasketch_permutations() if options.keeps_fingerprints and options.keeps_signatures else None
+    folder = scratch / digest_of(identity)[:24]
+    job = ScanJob(folder, targets.rules, options.renames, options.keeps_fingerprints, permutations, embeds)
+    with FileLock(scratch / f"{folder.name[:2]}.lock"):
+        folder.mkdir(parents=True, exist_ok=True)
+        probes.write_parquet(folder / PROBES_FILE)
+        if options.paraphrase_texts is not None:
+            from heldout.contamination.paraphrases import embed_tasks
+
+            report("Embedding the tasks")
+            embed_tasks(folder, targets, options.paraphrase_texts)
+        # Starting processes takes longer than reading a few megabytes.
+        is_small = sum(shard.size for shard in shards) < 2 * shard_bytes and not any(s.has_media for s in shards)
+        run = partial(_run, job, executor=None if is_small else executor, report=report)
+        scanned = Scanned(job, run([shard for shard in shards if shard.format != "media"]))
+        # A file that a record names has been checked with that record, and with its groups.
+        named = {path for rows in scanned.read("named_media") for path in rows["path"]}
+        loose = [shard for shard in shards if shard.format == "media" and str(shard.path) not in named]
+        scanned = replace(scanned, parts=scanned.parts + run(list(bundled(loose, shard_bytes))))
+        _require_content(sources, scanned)
+        yield scanned
+        shutil.rmtree(folder)
+
+
+def _run(job: ScanJob, shards: list[Shard], executor: Executor | None, report: Callable[[str], None]) -> list[Part]:
+    results = {shard: finished(job, shard) for shard in shards}
+    pending = [shard for shard in shards if results[shard] is None]
+    total = sum(shard.size for shard in shards)
+    done = total - sum(shard.size for shard in pending)
+
+    def advance(shard: Shard | None) -> None:
+        nonlocal done
+        done += shard.size if shard else 0
+        report(f"Checked {done / 1e6:,.0f} of {total / 1e6:,.0f} MB ({done / max(1, total):.0%})")
+
+    if pending:
+        advance(None)
+    results |= zip(pending, run_pieces(partial(scan_shard, job), pending, executor, advance), strict=True)
+    parts: list[Part] = []
+    for shard, result in results.items():
+        before = parts[-1].rows_before + parts[-1].result.rows if shard.start else 0
+        parts.append(Part(shard, result or ShardResult(), before))
+    return parts
+
+
+def _digest(probes: pl.DataFrame) -> str:
+    digest = hashlib.sha256(b"".join(probes["frames"].drop_nulls()))
+    for column in (probes["key"], probes["needed"], probes["shingles"].explode()):
+        digest.update(column.fill_null(0).to_numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _require_known(renames: Mapping[str, str]) -> None:
+    for theirs, ours in renames.items():
+        if RELEASE_LAYOUT.known_name(ours) is None:
+            raise InputError(f"--map {theirs}={ours}: choose text, media, id, rollout_id, task_id or group.NAME.")
+
+
+def _require_content(sources: Sequence[str], scanned: Scanned) -> None:
+    if not scanned.total("records") and not scanned.total("unreadable"):
+        raise InputError(f"{', '.join(sources)} holds no records, so there is nothing to check.")
+    renamed = {name for part in scanned.parts for name in part.result.renamed}
+    for theirs in scanned.job.renames:
+        if plain_name(theirs) not in renamed:
+            raise InputError(f"No record has a field {quoted(theirs)} for --map. Check its spelling.")

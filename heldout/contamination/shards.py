@@ -1,0 +1,150 @@
+"""Finds a release's files, and cuts them into shards that can be read apart."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from heldout.contamination.lerobot import episodes_of, is_lerobot
+from heldout.errors import InputError
+
+Format = Literal["lines", "json", "parquet", "delimited", "text", "media", "lerobot"]
+
+SHARD_BYTES = 16 << 20
+COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+SOUNDS = (".wav", ".mp3", ".flac", ".ogg", ".m4a", ".opus")
+_PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif")
+_VIDEOS = (".mp4", ".mov", ".mkv", ".webm", ".avi", ".m4v", ".mpg", ".mpeg", ".ogv", ".wmv", ".flv")
+_FORMATS: dict[str, Format] = {
+    **dict.fromkeys((".jsonl", ".ndjson"), "lines"),
+    **dict.fromkeys((".csv", ".tsv"), "delimited"),
+    **dict.fromkeys((*SOUNDS, *_PICTURES, *_VIDEOS), "media"),
+    ".parquet": "parquet",
+    ".json": "json",
+}
+_CLIPS_A_SHARD = 16
+_TEXT_FILES_A_SHARD = 1_000
+
+
+@dataclass(frozen=True)
+class Shard:
+    format: Format
+    root: Path
+    files: tuple[str, ...]
+    """Relative to `root`. Only text and media, where a file is a record, have more than one."""
+    start: int = 0
+    end: int | None = None
+    """A range of bytes, row groups or episodes. None is the whole file."""
+    size: int = 0
+    modified_ns: int = 0
+    has_media: bool = False
+
+    @property
+    def path(self) -> Path:
+        return self.root / self.files[0]
+
+
+def plan_shards(sources: Sequence[str], shard_bytes: int = SHARD_BYTES) -> list[Shard]:
+    """Shards in the order of the release's records. A source is a file, a folder or a glob."""
+    root, paths = _find(sources)
+    wholes = [_whole(root, path) for path in paths]
+    shards = [piece for whole in wholes if whole.format not in ("text", "media") for piece in _cut(whole, shard_bytes)]
+    shards += bundled([whole for whole in wholes if whole.format == "text"], shard_bytes)
+    return shards + [whole for whole in wholes if whole.format == "media"]
+
+
+def bundled(loose: Sequence[Shard], shard_bytes: int = SHARD_BYTES) -> Iterator[Shard]:
+    """Joins shards of one text or media file each."""
+    bundles, size, files = [0], 0, 0
+    for shard in loose:
+        size, files = size + shard.size, files + 1
+        is_full = size >= shard_bytes or files == (_CLIPS_A_SHARD if shard.has_media else _TEXT_FILES_A_SHARD)
+        bundles.append(bundles[-1] + is_full)
+        size, files = (0, 0) if is_full else (size, files)
+    for _, pairs in groupby(zip(bundles, loose, strict=False), key=lambda pair: pair[0]):
+        members = [shard for _, shard in pairs]
+        yield replace(
+            members[0],
+            files=tuple(shard.files[0] for shard in members),
+            size=sum(shard.size for shard in members),
+            modified_ns=sum(shard.modified_ns for shard in members),
+        )
+
+
+def open_bytes(path: Path) -> pa.NativeFile:
+    return pa.input_stream(str(path), compression=COMPRESSIONS.get(path.suffix.lower()))
+
+
+def _find(sources: Sequence[str]) -> tuple[Path, list[Path]]:
+    named: list[Path] = []
+    for source in sources:
+        matches = [source] if os.path.lexists(source) else sorted(glob.glob(source, recursive=True))  # noqa: PTH207
+        if not matches:
+            raise InputError(f"{source} is not there, and matches no file. Check the path.")
+        # Links are not resolved: a downloaded data set is often links to files with no suffix.
+        named += [Path(os.path.abspath(match)) for match in matches]  # noqa: PTH100
+    seen: set[Path] = set()
+    paths = sorted({path for top in sorted(named) for path in _walk(top, seen)})
+    data_sets = {path for path in paths if path.is_dir()}
+    paths = [path for path in paths if not data_sets or data_sets.isdisjoint(path.parents)]
+    if not paths:
+        raise InputError(f"{', '.join(sources)} holds no files, so there is nothing to check.")
+    return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in named])), paths
+
+
+def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
+    if not path.is_dir() or is_lerobot(path):
+        yield path
+    elif path.resolve() not in seen:
+        seen.add(path.resolve())
+        for child in sorted(path.iterdir()):
+            if not child.name.startswith("."):
+                yield from _walk(child, seen)
+
+
+def _whole(root: Path, path: Path) -> Shard:
+    name = path.relative_to(root).as_posix()
+    if path.is_dir():
+        stats = [file.stat() for file in path.rglob("*") if file.is_file()]
+        size, modified = sum(stat.st_size for stat in stats), sum(stat.st_mtime_ns for stat in stats)
+        return Shard("lerobot", root, (name,), size=size, modified_ns=modified, has_media=True)
+    stat = path.stat() if path.exists() else path.lstat()
+    suffix = (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+    form = _FORMATS.get(suffix, "text") if path.is_file() else "text"
+    head = _head(path) if form in ("json", "lines") else b""
+    first_line = head.partition(b"\n")[0].removeprefix(b"\xef\xbb\xbf").strip()
+    if form == "json" and first_line.startswith(b"{") and (first_line.endswith(b"}") or b"\n" not in head):
+        form = "lines"
+    has_media = form == "media" or b'"media' in first_line
+    return Shard(form, root, (name,), size=stat.st_size, modified_ns=stat.st_mtime_ns, has_media=has_media)
+
+
+def _head(path: Path) -> bytes:
+    try:
+        with open_bytes(path) as file:
+            return bytes(file.read(1 << 16))
+    except OSError:
+        return b""  # The scan meets the same error, and reports it.
+
+
+def _cut(whole: Shard, shard_bytes: int) -> list[Shard]:
+    if whole.format == "lines" and whole.path.suffix.lower() not in COMPRESSIONS:
+        # A line that names a video is far more work than its bytes suggest.
+        total, step = whole.size, min(shard_bytes, max(4096, whole.size // 1024)) if whole.has_media else shard_bytes
+    elif whole.format in ("parquet", "lerobot"):
+        try:
+            is_parquet = whole.format == "parquet"
+            total = pq.read_metadata(whole.path).num_row_groups if is_parquet else len(episodes_of(whole.path))
+        except (OSError, pa.ArrowException, InputError):
+            return [whole]  # The scan meets the same error, and reports it.
+        step = max(1, total * shard_bytes // max(1, whole.size)) if is_parquet else _CLIPS_A_SHARD
+    else:
+        return [whole]
+    ranges = [(start, min(start + step, total)) for start in range(0, total, step)]
+    return [replace(whole, start=a, end=b, size=whole.size * (b - a) // total) for a, b in ranges] or [whole]

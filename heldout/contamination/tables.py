@@ -1,0 +1,103 @@
+from heldout.cohorts.tables import COHORT, COHORT_VERSION, TASK, TASK_DIGEST
+from heldout.storage.schema import Column, Table
+
+KINDS = ("id", "group", "exact", "near_duplicate", "contained", "image", "video", "paraphrase")
+
+_RELEASE = Column("release", "text", "The training release's name.", required=True)
+_RELEASE_DIGEST = Column("release_digest", "text", "A hash of the release's records, in any order.", required=True)
+_CHECK = Column("check", "text", "The id of one check of a release against a cohort.", required=True)
+_FINDING = Column("finding", "text", "Stands for what matched what, wherever it is found.", required=True)
+
+RELEASES = Table(
+    "releases",
+    "One row for each time a training release was read. A name's last row stands.",
+    (
+        _RELEASE,
+        _RELEASE_DIGEST,
+        Column("records", "integer", "Records that were read.", required=True, minimum=0),
+        Column("media_files", "integer", "Images, videos and sounds among them.", required=True, minimum=0),
+        Column("unreadable", "integer", "Records or files that could not be read.", required=True, minimum=0),
+        Column("unreadable_records", "json", "The first of those: a list of {record, reason}.", required=True),
+        Column("groups", "json", "How many records report each kind of leakage group.", required=True),
+        Column("hashing", "text", "How its text was hashed; null if no text fingerprints were kept."),
+        Column(
+            "fingerprint_files",
+            "json",
+            "Parquet files in the media store: a list of {digest, holds, file, rows_before}.",
+            required=True,
+        ),
+    ),
+    key=("release",),
+)
+
+FINGERPRINTS = Table(
+    "fingerprints",
+    "One row for each text of a task or held-out rollout. Tasks or rollouts with no text leave one row of nulls.",
+    (
+        Column("cohort", "text", COHORT.description),
+        Column("task_digest", "text", TASK_DIGEST.description),
+        Column("rollout", "text", "The rollout; null for a task's own text."),
+        Column("part", "text", "Which text it is.", values=("input", "expected", "output", "trace")),
+        Column("words", "integer", "Its length in words, or in characters of a script without spaces.", minimum=1),
+        Column("whole", "integer", "A 64-bit hash of all its words."),
+        Column("shingles", "bytes", "64-bit hashes: all of a task's input in order, or the lowest 128 of other text."),
+        Column("signature", "bytes", "datasketch MinHash values: 128 little-endian uint32, affine32, seed 1."),
+    ),
+    kind="derived",
+)
+
+CONTAMINATION = Table(
+    "contamination",
+    "One row for each check of a release against a cohort version.",
+    (
+        _CHECK,
+        _RELEASE,
+        _RELEASE_DIGEST,
+        COHORT,
+        COHORT_VERSION,
+        Column("check_version", "text", "Stands for the normalisation and every threshold.", required=True),
+        Column(
+            "method",
+            "text",
+            "Whether the release itself was read, or its stored fingerprints.",
+            required=True,
+            values=("scan", "fingerprints"),
+        ),
+        Column("inputs", "text", "Stands for the tasks and rollouts that were looked for.", required=True),
+        Column("kinds", "json", "The kinds of leak that this check could find.", required=True),
+        Column("unchecked_groups", "json", "Kinds of group that the cohort has and some record lacks.", required=True),
+        Column("tasks", "integer", "How many tasks the cohort version has.", required=True, minimum=0),
+        Column("uncheckable_tasks", "json", "Tasks with no text, media or group to look for.", required=True),
+    ),
+    key=("check",),
+)
+
+FINDINGS = Table(
+    "contamination_findings",
+    "One row for each task and record that a check matched.",
+    (
+        _CHECK,
+        _FINDING,
+        TASK,
+        TASK_DIGEST,
+        Column("part", "text", "What matched: input, expected, output, trace, id, group or media.", required=True),
+        Column("rollout", "text", "The held-out rollout that matched; null for the task itself."),
+        Column("record", "text", "The record's id, or its file and row.", required=True),
+        Column("kind", "text", "The kind of leak. A paraphrase is only a suspect.", required=True, values=KINDS),
+        Column("similarity", "number", "How close the match is.", required=True, minimum=0, maximum=1),
+        Column("evidence", "text", "The matching passage, frames, id or group.", required=True),
+        Column("records", "integer", "Records with this finding, listed or not.", required=True, minimum=1),
+    ),
+)
+
+FINDING_REVIEWS = Table(
+    "finding_reviews",
+    "One row for each time a person dismissed or confirmed a finding. The last one stands.",
+    (
+        _FINDING,
+        Column("decision", "text", "What they decided.", required=True, values=("dismissed", "confirmed")),
+        Column("reason", "text", "Why.", required=True),
+        Column("reviewer", "text", "Who decided."),
+    ),
+    key=("finding",),
+)

@@ -1,0 +1,161 @@
+"""What a check looks for: the hashes of each cohort's texts, ids, groups and media."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from heldout.cohorts.tables import HELD_OUT
+from heldout.cohorts.versions import CohortVersion, tasks_of
+from heldout.contamination.evidence import answer_evidence, task_evidence
+from heldout.contamination.fields import group_label, group_members, label_keys
+from heldout.contamination.fingerprints import TASK_TEXT, rollout_basis, task_basis, update_fingerprints
+from heldout.contamination.pictures import Picture
+from heldout.contamination.status import inputs_digest, rollout_entries
+from heldout.contamination.tables import FINGERPRINTS
+from heldout.methodology.contamination import ContaminationRules
+from heldout.rollouts.runs import stored_rollouts
+from heldout.storage.media import Media, decode_media
+from heldout.storage.snapshot import Snapshot
+from heldout.storage.store import Store
+
+TARGET_SCHEMA = pl.Schema(
+    {
+        "cohort": pl.String,
+        "task": pl.String,
+        "task_digest": pl.String,
+        "rollout": pl.String,
+        "part": pl.String,
+        "key": pl.Int64,
+        "words": pl.Int64,
+        "shingles": pl.List(pl.Int64),
+        "needed": pl.Int64,
+        "slots": pl.List(pl.Int64),
+        "is_video": pl.Boolean,
+        "frames": pl.Binary,
+    }
+)
+IS_TEXT = pl.col("words").is_not_null()
+HashMedia = Callable[[Sequence[Media]], Mapping[Media, Picture]]
+
+
+@dataclass(frozen=True)
+class CheckedCohort:
+    cohort: str
+    cohort_version: int
+    inputs: str
+    groups: list[str]
+    tasks: int
+    uncheckable_tasks: list[str]
+
+
+@dataclass(frozen=True)
+class Targets:
+    """No text, id or group can be read from `rows`. Rows that need one lookup between them share a `probe`."""
+
+    rules: ContaminationRules
+    cohorts: list[CheckedCohort]
+    rows: pl.DataFrame
+
+    @classmethod
+    def of(cls, rules: ContaminationRules, cohorts: list[CheckedCohort], rows: pl.DataFrame) -> "Targets":
+        ordered = rows.select(TARGET_SCHEMA.names()).sort("cohort", "key", "task", "rollout", "part")
+        return cls(rules, cohorts, ordered.with_columns(probe=pl.struct("cohort", "key").rle_id().cast(pl.Int64)))
+
+    @property
+    def probes(self) -> pl.DataFrame:
+        return self.rows.filter(pl.col("probe").is_first_distinct()).drop("cohort", "task", "task_digest", "rollout")
+
+
+def build_targets(
+    store: Store,
+    snapshot: Snapshot,
+    versions: Sequence[CohortVersion],
+    rules: ContaminationRules,
+    hash_media: HashMedia | None = None,
+    *,
+    with_rollouts: bool = True,
+) -> Targets:
+    """Without `hash_media`, only the very same media file is found."""
+    update_fingerprints(store, snapshot, versions, rules)
+    cohorts, frames = [], [pl.DataFrame(schema=TARGET_SCHEMA)]
+    for version in versions:
+        entries = rollout_entries(snapshot, version.cohort).filter(with_rollouts)
+        tasks = tasks_of(snapshot, version).select("task", "task_digest", "groups", "media", text=TASK_TEXT).collect()
+        owners = _owners(snapshot, tasks, entries["scope"].unique().to_list())
+        bases = [task_basis(version, rules), *(rollout_basis(snapshot, b, rules) for b in entries["batch"].unique())]
+        prints = store.scan_derived(FINGERPRINTS, bases).filter(cohort=version.cohort).drop("cohort", "basis").collect()
+        groups, kinds = _groups(owners)
+        scenes = pl.concat([groups, _media(owners, hash_media)], how="diagonal")
+        content = pl.concat([_texts(prints, tasks, owners, scenes, rules), scenes], how="diagonal")
+        uncheckable = tasks.join(content, on="task", how="anti")["task"].sort().to_list()
+        inputs = inputs_digest(snapshot, version)
+        cohorts.append(CheckedCohort(version.cohort, version.cohort_version, inputs, kinds, tasks.height, uncheckable))
+        frames += [rows.with_columns(cohort=pl.lit(version.cohort)) for rows in (content, *_ids(owners))]
+    return Targets.of(rules, cohorts, pl.concat(frames, how="diagonal"))
+
+
+def _owners(snapshot: Snapshot, tasks: pl.DataFrame, run_keys: list[str]) -> pl.DataFrame:
+    """One row for each task, with a null `rollout`, and one for each held-out rollout."""
+    rollouts = (
+        stored_rollouts(snapshot, run_keys)
+        .filter(evaluation_membership=HELD_OUT)
+        .select("task", "task_digest", "groups", "media", "rollout", "rollout_id")
+        .join(tasks.lazy(), on="task_digest", how="semi")
+    )
+    return pl.concat([tasks.drop("text"), rollouts.collect()], how="diagonal").sort("task", "rollout")
+
+
+def _texts(
+    prints: pl.DataFrame, tasks: pl.DataFrame, owners: pl.DataFrame, scenes: pl.DataFrame, rules: ContaminationRules
+) -> pl.DataFrame:
+    owned = prints.join(owners.select("task", "task_digest", "rollout"), ["task_digest", "rollout"], nulls_equal=True)
+    owned = owned.sort("task", "rollout", "part")
+    is_input = pl.col("rollout").is_null() & (pl.col("part") == "input")
+    inputs = owned.filter(is_input).join(tasks.select("task", "text"), on="task", maintain_order="left")
+    inputs = inputs.with_columns(has_scene=pl.col("task").is_in(scenes["task"].implode()))
+    texts = pl.concat([task_evidence(inputs, rules), answer_evidence(owned.filter(~is_input), inputs, rules)])
+    return texts.rename({"whole": "key"})
+
+
+def _ids(owners: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    task = pl.when(pl.col("rollout").is_null()).then("task")
+    either = pl.coalesce(task, "rollout_id")
+    # A record's own `id` is often a row number, which says nothing unless the release calls it a task's or rollout's.
+    distinctive = pl.when(either.str.len_chars() >= 5, either.str.contains(r"\D")).then(either)
+    for label in ("task_id " + task, "rollout_id " + pl.col("rollout_id"), "rollout_id " + pl.col("rollout")):
+        yield _labelled(owners.with_columns(label=label).drop_nulls("label"), "id")
+    yield _labelled(owners.with_columns(label="id " + distinctive).drop_nulls("label"), "id")
+
+
+def _groups(owners: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    stated = owners.drop_nulls("groups").unique(["task", "groups"], keep="first", maintain_order=True)
+    members = pl.DataFrame(
+        [
+            (groups, kind, group_label(kind, member))
+            for groups in stated["groups"].unique()
+            for kind, member in group_members(json.loads(groups))
+        ],
+        dict.fromkeys(("groups", "kind", "label"), pl.String),
+        orient="row",
+    )
+    rows = stated.join(members, on="groups", maintain_order="left").unique(["task", "label"], keep="first")
+    return _labelled(rows, "group"), sorted(set(members["kind"]))
+
+
+def _media(owners: pl.DataFrame, hash_media: HashMedia | None) -> pl.DataFrame:
+    stated = owners.drop_nulls("media").unique(["task", "media"], keep="first", maintain_order=True)
+    files = [(row, media) for row, value in enumerate(stated["media"]) for media in decode_media(value)]
+    hashed = hash_media([media for _, media in files]) if hash_media and files else {}
+    pictures = [hashed.get(media) or Picture(media.digest) for _, media in files]
+    labels = pl.Series([f"file {media.digest}" for _, media in files], dtype=pl.String)
+    return _labelled(stated[[row for row, _ in files]].with_columns(label=labels), "media").with_columns(
+        is_video=pl.Series([picture.is_video for picture in pictures], dtype=pl.Boolean),
+        frames=pl.Series([picture.hashes or None for picture in pictures], dtype=pl.Binary),
+    )
+
+
+def _labelled(rows: pl.DataFrame, part: str) -> pl.DataFrame:
+    keys = pl.Series(label_keys(rows["label"].to_list()))
+    return rows.select("task", "task_digest", "rollout").with_columns(part=pl.lit(part), key=keys)

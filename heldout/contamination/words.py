@@ -1,0 +1,221 @@
+"""Turns text into hashes of its words, its shingles and its MinHash signature, in compiled loops.
+
+These hashes are stored. A change to any of them needs a new `contamination.normalisation`.
+"""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+PERMUTATIONS = 128
+_FNV_START = np.uint64(0xCBF29CE484222325)
+_FNV_PRIME = np.uint64(0x100000001B3)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+# A character's entry is its case-folded code point with these flags, or 0 if it separates words.
+_STANDS_ALONE = 1 << 21
+_IS_MARK = 1 << 22
+_IS_INVISIBLE = 1 << 23
+_TABLE_SIZE = 0x20000
+_WITHOUT_SPACES = (
+    (0x0E00, 0x109F),  # Thai, Lao, Tibetan, Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x1950, 0x1AAF),  # Tai scripts
+    (0x1B00, 0x1B7F),  # Balinese
+    (0x2E80, 0xA4CF),  # Han, kana, Bopomofo, Yi
+    (0xA980, 0xAADF),  # Javanese and more Tai
+    (0xF900, 0xFAFF),  # More Han
+)
+
+
+@dataclass(frozen=True)
+class Words:
+    """The words of several texts, end to end."""
+
+    utf8: bytes
+    text_ends: Array
+    """Where each text ends in `utf8`."""
+    hashes: Array
+    starts: Array
+    """Where each word starts in `utf8`."""
+    bounds: Array
+    """Text i has the words from `bounds[i]` up to `bounds[i + 1]`."""
+
+    @property
+    def counts(self) -> Array:
+        return np.diff(self.bounds)
+
+    def shingles(self, size: int) -> Array:
+        """The hash of the `size` words from each word on. A text's last `size - 1` reach into the next text."""
+        return _shingles(self.hashes, size)
+
+    def wholes(self) -> Array:
+        """One hash for each text; 0 if it has no words."""
+        return _wholes(self.hashes, self.bounds)
+
+    def passage(self, first: int, last: int) -> str:
+        """The text from one word to another, with the punctuation after it."""
+        text = np.searchsorted(self.bounds, last, "right") - 1
+        end = self.starts[last + 1] if last + 1 < self.bounds[text + 1] else self.text_ends[text]
+        return " ".join(self.utf8[self.starts[first] : end].decode(errors="replace").split())
+
+
+def split_words(texts: Sequence[str]) -> Words:
+    encoded = [text.encode() if text.isascii() else _normalised(text) for text in texts]
+    utf8 = b"\n".join([*encoded, b""])
+    text_ends = np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1)
+    most = len(utf8) // 2 + 2
+    hashes, starts, bounds = np.empty(most, np.uint64), np.empty(most, np.uint32), np.zeros(len(texts) + 1, np.int64)
+    _split(np.frombuffer(utf8, np.uint8), text_ends, _characters(), hashes, starts, bounds)
+    return Words(utf8, text_ends, hashes[: bounds[-1]], starts[: bounds[-1]], bounds)
+
+
+def minhash(shingles: Array, starts: Array, ends: Array, permutations: Array) -> Array:
+    """For each range of shingles, datasketch's MinHash of their upper 32 bits."""
+    signatures = np.full((len(starts), PERMUTATIONS), 0xFFFFFFFF, np.uint32)
+    factors, terms = np.array(permutations[0], np.uint32), np.array(permutations[1], np.uint32)
+    _minhash(np.require(shingles, np.uint64, "CW"), starts, ends, factors, terms, signatures)
+    return signatures
+
+
+@cache
+def datasketch_permutations() -> Array:
+    from datasketch import MinHash
+
+    return np.asarray(MinHash(PERMUTATIONS, seed=1, scheme="affine32").permutations)
+
+
+def _normalised(text: str) -> bytes:
+    # The table folds case one character for one, and ß is the common letter that folds to two.
+    return unicodedata.normalize("NFKC", text).replace("ß", "ss").encode(errors="replace")
+
+
+@cache
+def _characters() -> Array:
+    table = np.zeros(_TABLE_SIZE, np.int32)
+    for point, category in enumerate(map(unicodedata.category, map(chr, range(_TABLE_SIZE)))):
+        if category[0] in "LN":
+            table[point] = ord(chr(point).casefold()[0])
+        elif category[0] == "M":
+            table[point] = point | _IS_MARK
+        elif category == "Cf":
+            table[point] = _IS_INVISIBLE
+    table[0xFE00:0xFE10] = _IS_INVISIBLE  # Variation selectors
+    for first, last in _WITHOUT_SPACES:
+        block = table[first : last + 1]
+        block[(block > 0) & (block < _STANDS_ALONE)] |= _STANDS_ALONE
+    return table
+
+
+@njit(cache=True, nogil=True)
+def _split(utf8: Array, text_ends: Array, table: Array, hashes: Array, starts: Array, bounds: Array) -> None:
+    # Unsigned indices spare Numba's test for negative ones, and ASCII is handled without a branch
+    # on the character, since the ends of words cannot be predicted.
+    one = np.uint64(1)
+    at = count = in_word = np.uint64(0)
+    word = _FNV_START
+    for text in range(len(text_ends)):
+        end = np.uint64(text_ends[text])
+        is_alone = False
+        while at < end:
+            byte = utf8[at]
+            if byte < 0x80 and not is_alone:
+                letter = np.uint64(table[byte])
+                is_letter = np.uint64(letter != 0)
+                hashes[count] = word
+                starts[count + in_word] = at
+                count += in_word & (is_letter ^ one)
+                keep = np.uint64(0) - is_letter
+                word = ((word ^ letter) * _FNV_PRIME & keep) | (_FNV_START & ~keep)
+                in_word = is_letter
+                at += one
+                continue
+            length = 1 if byte < 0x80 else 2 if byte < 0xE0 else 3 if byte < 0xF0 else 4
+            point = np.int64(byte) if length == 1 else np.int64(byte) & (0x7F >> length)
+            for follower in range(1, length):
+                point = point << 6 | np.int64(utf8[at + np.uint64(follower)]) & 0x3F
+            beyond = point | _STANDS_ALONE if point < 0x40000 else _IS_INVISIBLE  # Rare Han, then tags
+            entry = np.int64(table[point]) if point < _TABLE_SIZE else beyond
+            if entry != _IS_INVISIBLE:
+                if in_word and not entry & _IS_MARK and (entry == 0 or is_alone or entry & _STANDS_ALONE != 0):
+                    hashes[count] = word
+                    count += one
+                    word, in_word, is_alone = _FNV_START, np.uint64(0), False
+                if entry:
+                    if not in_word:
+                        starts[count] = at
+                        in_word, is_alone = one, entry & _STANDS_ALONE != 0
+                    word = (word ^ np.uint64(entry & (_STANDS_ALONE - 1))) * _FNV_PRIME
+            at += np.uint64(length)
+        bounds[text + 1] = count
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _extend(state: np.uint64, word: np.uint64) -> np.uint64:
+    return ((state ^ state >> np.uint64(32)) + word) * GOLDEN
+
+
+@njit(cache=True, nogil=True)
+def _shingles(hashes: Array, size: int) -> Array:
+    shingles = np.zeros(len(hashes), np.uint64)
+    # One pass for each word of the shingle, over a block that stays in the cache, vectorises.
+    for first in range(0, len(hashes), 2048):
+        block = shingles[first : first + 2048]
+        for shift in range(size):
+            words = hashes[first + shift : first + shift + 2048]
+            for at in range(len(words)):
+                block[at] = _extend(block[at], words[at])
+    return shingles
+
+
+@njit(cache=True, nogil=True)
+def _wholes(hashes: Array, bounds: Array) -> Array:
+    wholes = np.zeros(len(bounds) - 1, np.uint64)
+    for text in range(len(wholes)):
+        state = np.uint64(0)
+        for word in hashes[bounds[text] : bounds[text + 1]]:
+            state = _extend(state, word)
+        wholes[text] = state
+    return wholes
+
+
+@njit(cache=True, nogil=True)
+def wholes_less_one_word(hashes: Array, starts: Array, ends: Array, most: int) -> Array:
+    """For each range of up to `most` words, its whole hash with each word left out in turn."""
+    wholes = np.zeros((len(starts), most), np.uint64)
+    for text in range(len(starts)):
+        words, states = hashes[starts[text] : ends[text]], wholes[text]
+        before = np.uint64(0)
+        for at in range(len(words)):
+            for left_out in range(at):
+                states[left_out] = _extend(states[left_out], words[at])
+            states[at] = before
+            before = _extend(before, words[at])
+    return wholes
+
+
+@njit(cache=True, nogil=True)
+def _minhash(shingles: Array, starts: Array, ends: Array, factors: Array, terms: Array, signatures: Array) -> None:
+    mixed = np.empty(1024, np.uint32)
+    for text in range(len(starts)):
+        for first in range(starts[text], ends[text], 1024):
+            block = shingles[first : min(first + 1024, ends[text])]
+            for at in range(len(block)):
+                # MurmurHash3's finaliser, as datasketch applies it.
+                value = np.uint32(block[at] >> np.uint64(32))
+                value = np.uint32((value ^ value >> np.uint32(16)) * np.uint32(0x85EBCA6B))
+                value = np.uint32((value ^ value >> np.uint32(13)) * np.uint32(0xC2B2AE35))
+                mixed[at] = value ^ value >> np.uint32(16)
+            lowest = signatures[text]
+            for at in range(len(block)):
+                value = mixed[at]
+                for slot in range(len(factors)):
+                    lowest[slot] = min(lowest[slot], np.uint32(factors[slot] * value + terms[slot]))

@@ -1,0 +1,38 @@
+"""Training releases and what their checks found."""
+
+from typing import Any
+
+import polars as pl
+
+from heldout.contamination.report import ReleaseReport, no_findings, reviewed
+from heldout.contamination.status import held_out_cohorts, stored_checks
+from heldout.errors import InputError
+from heldout.methodology.contamination import ContaminationRules
+from heldout.storage.snapshot import Snapshot
+from heldout.wording import unknown
+
+
+def release_report(snapshot: Snapshot, name: str, rules: ContaminationRules) -> ReleaseReport:
+    """The release against every active cohort, as things stand now."""
+    checks = stored_checks(snapshot)
+    if name not in checks.releases:
+        raise InputError(unknown("release", name, checks.releases))
+    standings = [checks.standing(snapshot, name, each, rules.check_version) for each in held_out_cohorts(snapshot)]
+    findings = pl.concat([reviewed(no_findings(), None), *(standing.findings for standing in standings)])
+    return ReleaseReport(checks.releases[name], rules.check_version, [each.report for each in standings], findings)
+
+
+def list_releases(snapshot: Snapshot, rules: ContaminationRules) -> list[dict[str, Any]]:
+    checks = stored_checks(snapshot)
+    reports = {name: release_report(snapshot, name, rules) for name in checks.releases}
+    return [
+        {
+            "release": name,
+            "records": report.release["records"],
+            "passed": report.passed,
+            "status": report.status,
+            "leaked_tasks": sum(cohort.leaked_tasks for cohort in report.cohorts),
+            "models": [model.name for model in checks.models if name in checks.models.trained_on(model)],
+        }
+        for name, report in reports.items()
+    ]
