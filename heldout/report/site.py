@@ -1,17 +1,27 @@
 """The pages of one publication."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlencode
+
+import polars as pl
 
 from heldout.discovery import modules_in
 from heldout.hashing import digest_of
 from heldout.methodology.rules import Rules
 from heldout.project import Project
+from heldout.query.listing import Listings, RolloutFilter, with_content
 from heldout.query.publications import Publication, snapshot_of
+from heldout.query.scores import score_history, scores
 from heldout.report.rendering import Frame, render
+from heldout.report.scored_runs import ScoredRun, scored_runs
+from heldout.storage.media import Media
 from heldout.storage.snapshot import Snapshot
+
+GLIMPSED = ("output", "error", "media")
+GLIMPSE = pl.coalesce("error", "output").str.slice(0, 120).alias("glimpse")
 
 
 @dataclass(frozen=True)
@@ -38,9 +48,10 @@ class Site:
     is_public = False
     """A public page holds no prompt, output, media, task id or other free text of a rollout."""
 
-    def __init__(self, project: Project, publication: Publication) -> None:
+    def __init__(self, project: Project, publication: Publication, listings: Listings | None = None) -> None:
         self.project = project
         self.publication = publication
+        self._listings = listings or Listings(project.seed)
 
     @cached_property
     def snapshot(self) -> Snapshot:
@@ -57,6 +68,23 @@ class Site:
         return Rules.model_validate_json(self.publication.rules)
 
     @cached_property
+    def runs(self) -> dict[tuple[str, str], ScoredRun]:
+        """By cohort and model, oldest first within a cohort."""
+        rows = scores(self.project, self.publication, with_calculation=True)
+        return scored_runs(self.pinned, rows, is_public=self.is_public)
+
+    @cached_property
+    def newest_runs(self) -> list[ScoredRun]:
+        """The last model version to arrive on each cohort."""
+        return list({cohort: scored for (cohort, _), scored in self.runs.items()}.values())
+
+    @cached_property
+    def history(self) -> pl.DataFrame:
+        """Each run's success rate in the last publication of each day, up to this one."""
+        rows = score_history(self.snapshot, self.publication).filter(pl.col("cell").is_null(), metric="success_rate")
+        return rows.drop("calculation").filter(pl.col("batch") == pl.col("batch").max().over("day")).collect()
+
+    @cached_property
     def pages(self) -> dict[str, Page]:
         found = [page for module in modules_in("heldout.report.pages") for page in module.pages(self)]
         return {page.name: page for page in sorted(found, key=lambda page: page.name != "index.html")}
@@ -67,3 +95,36 @@ class Site:
 
     def render(self, page: Page, frame: Frame) -> str:
         return render(page.template, frame, site=self, **page.context())
+
+    def listing(self, scored: ScoredRun) -> pl.DataFrame:
+        """The run's rollouts, with the labels that the publication counted."""
+        return self._listings.get(self.pinned, scored.run, self.rules)
+
+    def run_link(self, scored: ScoredRun) -> str:
+        return page_name("model", scored.run.run_key)
+
+    def score_link(self, cohort: str, model: str, cell: str | None = None) -> str | None:
+        """To a score's calculation and its rollouts. None if the publication has no such run."""
+        scored = self.runs.get((cohort, model))
+        return self.list_link(scored, cell=cell) if scored else None
+
+    def list_link(self, scored: ScoredRun, where: RolloutFilter | None = None, **changes: Any) -> str:
+        """To the run's rollouts that pass a filter, given whole or by its fields."""
+        return self._list_link(scored, replace(where or RolloutFilter(), **changes))
+
+    def _list_link(self, scored: ScoredRun, where: RolloutFilter) -> str:
+        fields = {name: value for name, value in vars(where).items() if value}
+        return "rollouts.html?" + urlencode({"run": scored.run.run_key, **fields}, doseq=True)
+
+    def rollout_link(self, scored: ScoredRun, rollout: str) -> str | None:
+        """None if the site has no page for it."""
+        return f"rollout.html?run={scored.run.run_key}&id={rollout}"
+
+    def media_link(self, scored: ScoredRun, rollout: str, media: Media) -> str | None:
+        """None if the site does not hold the file."""
+        return f"media/{scored.run.run_key}/{rollout}/{media.digest}"
+
+    def first_rows(self, scored: ScoredRun, rows: pl.LazyFrame, offset: int, limit: int) -> pl.DataFrame:
+        """The rows of a listing to show, each with its `GLIMPSE`."""
+        shown = with_content(self.pinned, scored.run, rows.slice(offset, limit).collect(), GLIMPSED)
+        return shown.with_columns(GLIMPSE).drop("output", "error")

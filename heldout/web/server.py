@@ -18,6 +18,7 @@ from heldout.report.site import Site
 from heldout.storage.media import Media
 from heldout.web.access import Access
 
+LATEST = "latest"
 _SITES_KEPT = 4
 
 
@@ -27,7 +28,9 @@ class Server:
         self.reader = Reader(project)
         self.access = access
         self.run_flow = run_flow
-        self.site = lru_cache(_SITES_KEPT)(lambda name: Site(project, find_publication(project, name)))
+        self.site = lru_cache(_SITES_KEPT)(
+            lambda name: Site(project, find_publication(project, name), self.reader.listings)
+        )
         """The report of a publication, by its id."""
         self._latest: tuple[int, str | None] = (0, None)
 
@@ -46,7 +49,13 @@ class Server:
         if self.access.tokens and reviewer is None:
             return Frame(title)
         latest = None if site else self.latest_site()
-        nav = list(site.nav) if site else [(label, f"/report/{name}") for label, name in latest.nav] if latest else []
+        nav = (
+            list(site.nav)
+            if site
+            else [(label, f"/report/{LATEST}/{name}") for label, name in latest.nav]
+            if latest
+            else []
+        )
         for module in modules_in("heldout.web.routes"):
             nav += module.nav(self) if hasattr(module, "nav") else []
         return Frame(title, nav, current, reviewer=reviewer, **more)

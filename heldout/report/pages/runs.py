@@ -1,0 +1,23 @@
+"""A page for each model version on each cohort."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from heldout.report.scored_runs import ScoredRun
+from heldout.report.sections import history_of, run_sections
+from heldout.report.site import Page, Site
+from heldout.report.trust import trust_in
+
+_CELLS_SHOWN = 300
+
+
+def pages(site: Site) -> Iterator[Page]:
+    for (cohort, model), scored in reversed(site.runs.items()):
+        yield Page(site.run_link(scored), f"{model} on {cohort}", "run.html", partial(_context, site, scored))
+
+
+def _context(site: Site, scored: ScoredRun) -> dict[str, Any]:
+    weakest = sorted(scored.cells.values(), key=lambda score: score["value"] or 0)
+    about = run_sections(site, scored) | {"history": history_of(site, scored)}
+    return {"about": about, "cells": weakest[:_CELLS_SHOWN], "trust": trust_in(site, scored)}

@@ -1,0 +1,107 @@
+"""A publication's scores, arranged by run for the templates."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from heldout.cohorts.versions import CohortVersion, tasks_of
+from heldout.metrics.success import SUCCESS_RATE
+from heldout.rollouts.models import Models
+from heldout.rollouts.runs import Run, list_runs
+from heldout.storage.snapshot import Snapshot
+
+Score = dict[str, Any]
+"""A row of `heldout scores --json`, with its `place` there, its `calculation` and its `cell_name`."""
+
+_COMMAND = re.compile(r"[^.]*: heldout .*", re.DOTALL)
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRun:
+    run: Run
+    rows: pl.DataFrame
+    names: list[str]
+    """Every name that the model has had."""
+    previous: str | None
+    """The model version to compare with, if it was scored on the same cohort."""
+    aliases: dict[str, str]
+    """What a public page calls the cells whose names would give a task away."""
+    is_public: bool
+
+    @cached_property
+    def scopes(self) -> dict[str | None, dict[str, Score]]:
+        """By cell, with None for the whole run, and then by metric."""
+        found: dict[str | None, dict[str, Score]] = {}
+        for row in self.rows.iter_rows(named=True):
+            score = row | {
+                "cell_name": self.cell_name(row["cell"]),
+                "calculation": json.loads(row["calculation"] or "{}"),
+            }
+            found.setdefault(row["cell"], {})[row["metric"]] = _for_the_public(score) if self.is_public else score
+        return found
+
+    @property
+    def headline(self) -> Score:
+        return self.scopes[None][SUCCESS_RATE]
+
+    @cached_property
+    def cells(self) -> dict[str, Score]:
+        """The success rate of each."""
+        return {
+            cell: metrics[SUCCESS_RATE]
+            for cell, metrics in self.scopes.items()
+            if cell is not None and SUCCESS_RATE in metrics
+        }
+
+    def cell_name(self, cell: str | None) -> str | None:
+        return None if cell is None else self.aliases.get(cell, cell)
+
+    def family(self, prefix: str) -> dict[str, Score]:
+        """The whole run's metrics named `prefix:label`, by label."""
+        named = ((metric.partition(":"), score) for metric, score in self.scopes[None].items())
+        return {label: score for (start, _, label), score in named if start == prefix and label}
+
+
+def scored_runs(pinned: Snapshot, scores: pl.DataFrame, *, is_public: bool) -> dict[tuple[str, str], ScoredRun]:
+    by_run = scores.with_row_index("place").partition_by("cohort", "model", as_dict=True)
+    runs = [run for run in list_runs(pinned) if (run.cohort, run.model) in by_run]
+    aliases = {version: _aliases(pinned, version) if is_public else {} for version in {run.version for run in runs}}
+    models, found = Models(pinned), {}
+    for run in runs:
+        peers = [other.model for other in runs if other.cohort == run.cohort]
+        previous, names = _previous(models, run.model, peers), [run.model, *models.find(run.model).former_names]
+        found[run.cohort, run.model] = ScoredRun(
+            run, by_run[run.cohort, run.model], names, previous, aliases[run.version], is_public
+        )
+    return found
+
+
+def _previous(models: Models, name: str, peers: list[str]) -> str | None:
+    """Its nearest ancestor on this cohort; or, if it names no parent, the version that arrived before it."""
+    ancestors = [model.name for model in models.lineage(models.find(name))[1:]]
+    candidates = ancestors or peers[: peers.index(name)][::-1]
+    return next((candidate for candidate in candidates if candidate in peers), None)
+
+
+def _aliases(pinned: Snapshot, version: CohortVersion) -> dict[str, str]:
+    repeats = (pl.col("cell") == pl.col(name).str.strip_chars() for name in ("task", "input", "expected"))
+    cells = tasks_of(pinned, version).filter(pl.any_horizontal(repeats)).select("cell").unique().sort("cell").collect()
+    return {cell: f"unnamed cell {number}" for number, cell in enumerate(cells["cell"], 1)}
+
+
+def _for_the_public(score: Score) -> Score:
+    """Keeps only text that is known to name no task: findings, commands and other metrics' reasons may."""
+    reason = score["reason"]
+    if reason and score["contamination"] == "contaminated":
+        reason = "The model's training data overlaps this cohort."
+    elif reason:
+        reason = _COMMAND.sub("", reason) if score["metric"] == SUCCESS_RATE else "It cannot be published yet."
+    known = ("strata", "population", "judge_confusion", "agreement_interval", "human_pairs")
+    kept = {
+        name: value for name, value in score["calculation"].items() if name in known or isinstance(value, int | float)
+    }
+    return score | {"reason": reason, "calculation": kept}
