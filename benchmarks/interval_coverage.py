@@ -118,7 +118,7 @@ def replay(design: Design, repeats: int, seed: int) -> pl.DataFrame:
     frame = pl.DataFrame(rows, schema=["group", "design", "method", "low", "high"], orient="row")
     low, high = (pl.col(end).clip(0, 1).fill_nan(None) for end in ("low", "high"))
     return frame.group_by("group", "design", "method", maintain_order=True).agg(
-        coverage=((low <= design.truth) & (design.truth <= high)).fill_null(False).mean(),
+        coverage=((low <= design.truth) & (high >= design.truth)).fill_null(False).mean(),
         width=(high - low).mean(),
         no_interval=low.is_null().mean(),
     )

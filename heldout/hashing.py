@@ -39,16 +39,18 @@ def row_hashes(frame: pl.DataFrame, fields: Mapping[str, pl.Expr]) -> pl.Series:
     return pl.concat(pieces, rechunk=True)
 
 
+def filled_columns(frame: pl.DataFrame) -> list[str]:
+    return [nulls.name for nulls in frame.null_count() if nulls.item() < frame.height]
+
+
 def frame_digest(frame: pl.DataFrame) -> str:
     """SHA-256 of a frame's values in row order, independent of how a library lays them out.
 
     Columns of nulls are left out, so adding a column to a table changes no earlier digest.
     """
     digest = hashlib.sha256(str(frame.height).encode())
-    for name in sorted(frame.columns):
+    for name in sorted(filled_columns(frame)):
         column = frame[name]
-        if column.null_count() == column.len():
-            continue
         digest.update(b"\0" + name.encode() + b"\0")
         if column.null_count():
             digest.update(column.is_null().cast(pl.UInt8).to_numpy().tobytes())

@@ -57,7 +57,7 @@ def _sensor(
         job=publish_job,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def evaluate(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
+    def evaluate(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         try:
             methodology = load_methodology(project)
         except HeldoutError as error:
@@ -69,6 +69,7 @@ def _sensor(
         ]
         if not requests:
             return dg.SkipReason("Nothing is due.")
-        return dg.SensorResult(requests, dynamic_partitions_requests=[METHODOLOGIES.build_add_request([name])])
+        context.instance.add_dynamic_partitions(str(METHODOLOGIES.name), [name])
+        return requests
 
     return evaluate

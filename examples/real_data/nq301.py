@@ -15,7 +15,8 @@ def run(data: Path, project: Path) -> pl.DataFrame:
         *("model", "task", "human"),
         cell=question_word,
         input="question",
-        expected="gold_answers",
+        # Seven questions list a second spelling of their answer for some systems only.
+        expected=pl.col("gold_answers").max().over("task"),
         output="answer",
         judge="judge_gpt4",
     )

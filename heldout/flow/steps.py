@@ -46,6 +46,7 @@ class Flow:
         """What a user should hear of, though the flow went on."""
         self._snapshot: Snapshot | None = None
         self._runs: list[RunToScore] | None = None
+        self._measured: dict[str, pl.DataFrame] = {}
 
     @property
     def snapshot(self) -> Snapshot:
@@ -78,10 +79,22 @@ class Flow:
         return drawn
 
     def settle_labels(self) -> int:
-        return self._derive(AUDITED_LABELS, lambda _, audited: audited_rows(audited))
+        measured = self.project.store.bases(CELL_METRICS)
+
+        def settle(entry: RunToScore, audited: AuditedRun) -> pl.DataFrame:
+            # Measuring while the run is in memory spares the next step from loading it again.
+            if entry.basis not in measured:
+                self._measured[entry.basis] = score_run(audited, entry.contamination)
+            return audited_rows(audited)
+
+        return self._derive(AUDITED_LABELS, settle)
 
     def measure(self) -> int:
-        return self._derive(CELL_METRICS, lambda entry, audited: score_run(audited, entry.contamination))
+        ready = [rows.with_columns(basis=pl.lit(basis)) for basis, rows in self._measured.items()]
+        if ready:
+            self.project.store.put_derived(CELL_METRICS, pl.concat(ready))
+            self._measured.clear()
+        return len(ready) + self._derive(CELL_METRICS, lambda entry, audited: score_run(audited, entry.contamination))
 
     def publish(self) -> Published:
         self.measure()

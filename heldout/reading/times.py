@@ -8,7 +8,7 @@ import polars as pl
 from dateutil import parser
 
 from heldout.reading.table import UserTable
-from heldout.reading.values import MISSING_SPELLINGS
+from heldout.reading.values import MISSING_SPELLINGS, trimmed
 
 _TIME = pl.Datetime("us", "UTC")
 _ISO_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d")
@@ -18,7 +18,9 @@ _DEFAULTS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
 
 
 def moment(table: UserTable, name: str) -> pl.Series:
-    written = table.text(name).str.strip_chars()
+    written = trimmed(table.text(name))
+    if not written.count():
+        return written.cast(_TIME)
     written = written.set(written.str.to_lowercase().is_in([*MISSING_SPELLINGS, "nat"]), None)
     iso = pl.when(pl.first().str.contains(r"^\d{4}-")).then(pl.first().str.replace(" ", "T", literal=True))
     readings = [iso.str.to_datetime(form, strict=False, time_unit="us", time_zone="UTC") for form in _ISO_FORMATS]

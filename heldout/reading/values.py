@@ -12,17 +12,24 @@ MISSING_SPELLINGS = ("nan", "na", "n/a", "#n/a", "null")
 """How pandas, R and spreadsheets write a blank. An identifier spelled so is still an identifier."""
 
 
+def trimmed(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars() if text.count() else text
+
+
 def identifier(table: UserTable, name: str, *, required: bool = False) -> pl.Series:
-    values = table.text(name).str.strip_chars()
+    values = trimmed(table.text(name))
     if required:
         table.refuse(values.is_null(), name, "every row needs one. Fill it in, or delete the row.")
-    table.refuse(values.str.len_bytes() > MAX_NAME_BYTES, name, f"a name may have up to {MAX_NAME_BYTES:,} bytes.")
+    if values.count():
+        table.refuse(values.str.len_bytes() > MAX_NAME_BYTES, name, f"a name may have up to {MAX_NAME_BYTES:,} bytes.")
     return values
 
 
 def choice(table: UserTable, name: str, spellings: Mapping[str, str], remedy: str | None = None) -> pl.Series:
     """One of a few words, in any letter case."""
     written = table.text(name)
+    if not written.count():
+        return written
     words = {text: "_".join(text.lower().replace("-", " ").split()) for text in written.unique().drop_nulls()}
     bad = [text for text, word in words.items() if word not in spellings and word not in MISSING_SPELLINGS]
     remedy = remedy or f"write one of {', '.join(dict.fromkeys(spellings.values()))}, or leave it blank."
@@ -45,7 +52,7 @@ def boolean(table: UserTable, name: str) -> pl.Series:
 
 def number(table: UserTable, name: str, minimum: float | None = None, maximum: float | None = None) -> pl.Series:
     """A finite number. A decimal comma, digit grouping and a percent sign are read where they are unambiguous."""
-    written = table.text(name).str.strip_chars()
+    written = trimmed(table.text(name))
     values = written.cast(pl.Float64, strict=False).fill_nan(None)
     if values.null_count() > written.null_count():
         written = written.set(written.str.to_lowercase().is_in(MISSING_SPELLINGS), None)

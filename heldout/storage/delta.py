@@ -6,12 +6,14 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 import polars as pl
 from deltalake import CommitProperties, DeltaTable, Transaction, WriterProperties, write_deltalake
 from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
 
 from heldout.errors import StoreDamagedError, StoreWriteError
+from heldout.hashing import filled_columns
 from heldout.storage.schema import Table
 
 # By default Delta forgets versions older than a month, and publications pin versions for years.
@@ -26,7 +28,8 @@ _LAST_BATCH = "heldout.batch"
 _COMPACT_EVERY = 64
 _SMALL_FILE_BYTES = 4 << 20
 # Row groups bound the writer's memory, and let a reader skip to one batch.
-_WRITER = WriterProperties(compression="SNAPPY", max_row_group_size=131_072)
+_ROW_GROUP = 131_072
+_WRITER = WriterProperties(compression="SNAPPY", max_row_group_size=_ROW_GROUP)
 
 
 @dataclass(frozen=True)
@@ -124,9 +127,9 @@ class DeltaTables:
                 raise CommitFailedError("another writer committed first")
             has_new_columns = len(handle.schema().fields) < len(table.columns)
             # Delta reads a column that a file lacks as null, so blank ones need not be written.
-            filled = frame if has_new_columns else frame.select(c.name for c in frame if c.null_count() < c.len())
+            filled = frame if has_new_columns else frame.select(filled_columns(frame))
             write_deltalake(
-                handle, filled, mode="append", schema_mode="merge", commit_properties=marker, writer_properties=_WRITER
+                handle, _in_slices(filled), mode="append", schema_mode="merge", commit_properties=marker, writer_properties=_WRITER
             )
             return handle.version()
 
@@ -194,6 +197,14 @@ def _reading(table: Table, version: int | None) -> Iterator[None]:
         yield
     except (DeltaError, OSError) as error:
         raise damaged(table, version, error) from error
+
+
+def _in_slices(frame: pl.DataFrame) -> Any:
+    """Arrow spells out what Polars shares between rows, so only a slice at a time is converted."""
+    import pyarrow as pa
+
+    batches = (batch for rows in frame.iter_slices(_ROW_GROUP) for batch in rows.to_arrow().to_batches())
+    return pa.RecordBatchReader.from_batches(frame.clear().to_arrow().schema, batches)
 
 
 def _first_line(cause: object) -> str:

@@ -137,7 +137,7 @@ def test_the_inbox_adds_good_files_once_and_explains_bad_ones(lab):
     sensor = definitions(lab).resolve_sensor_def("inbox")
 
     def requests():
-        with open_instance(lab.project) as instance:
+        with open_instance(lab.project) as instance, dg.partition_loading_context(dynamic_partitions_store=instance):
             context = dg.build_sensor_context(instance=instance, definitions=definitions(lab))
             return sensor.evaluate_tick(context).run_requests
 
@@ -155,7 +155,7 @@ def test_the_inbox_adds_good_files_once_and_explains_bad_ones(lab):
 
 def test_the_schedule_and_the_change_sensor_ask_for_today(three_days):
     loaded = definitions(three_days)
-    with open_instance(three_days.project) as instance:
+    with open_instance(three_days.project) as instance, dg.partition_loading_context(None, instance):
         tick = dg.build_schedule_context(instance, clock.now(), repository_def=loaded.get_repository_def())
         (request,) = loaded.resolve_schedule_def("daily_publication").evaluate_tick(tick).run_requests
         assert request.partition_key == f"{clock.today()}|v1"
