@@ -1,7 +1,45 @@
-"""The part of `heldout.yaml` that says where judges are served."""
+"""The part of `heldout.yaml` that says where judges are served, and what they may cost."""
+
+from typing import Literal
+
+from pydantic import Field
 
 from heldout.yaml_files import StrictModel
 
 
+class Price(StrictModel):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+    def of(self, input_tokens: int, output_tokens: int) -> float:
+        return (self.input * input_tokens + self.output * output_tokens) / 1e6
+
+
+class Endpoint(StrictModel):
+    api: Literal["openai", "anthropic", "simulated"] = "openai"
+    """`simulated` is the demo's judge."""
+    base_url: str | None = Field(default=None, pattern=r"^https?://[^\s@]+$")
+    """The maker's own, if left out."""
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]{0,63}$")
+    """The name of the environment variable that holds the key."""
+    concurrency: int = Field(default=8, ge=1, le=512)
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    tokens_per_minute: float | None = Field(default=None, gt=0)
+    timeout_s: float = Field(default=120, gt=0)
+    retries: int = Field(default=5, ge=0, le=20)
+    prices: dict[str, Price] = Field(default={})
+    """By model."""
+
+
+_MAKERS = {"openai": Endpoint.model_construct(), "anthropic": Endpoint.model_construct(api="anthropic")}
+
+
 class EndpointSettings(StrictModel):
-    pass
+    endpoints: dict[str, Endpoint] = Field(default={})
+    daily_budget_usd: float | None = Field(default=None, ge=0)
+
+    @property
+    def known_endpoints(self) -> dict[str, Endpoint]:
+        return _MAKERS | self.endpoints

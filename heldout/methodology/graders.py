@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from heldout.hashing import digest_of
-from heldout.methodology.judges import Name
+from heldout.methodology.judges import Name, names_cohort
 from heldout.yaml_files import StrictModel, read_yaml
 
 _MAX_FILE_BYTES = 1 << 20
@@ -64,7 +64,7 @@ class BaseGraderRules(StrictModel):
     """The cohorts it grades; all of them if left out."""
 
     def applies_to(self, cohort: str) -> bool:
-        return self.cohorts is None or cohort in self.cohorts
+        return names_cohort(self.cohorts, cohort)
 
     @property
     def digest(self) -> str:

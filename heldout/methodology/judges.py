@@ -26,6 +26,11 @@ def _described(value: Any) -> Any:
 Described = Annotated[dict[Label, str], BeforeValidator(_described)]
 
 
+def names_cohort(cohorts: tuple[str, ...] | None, cohort: str) -> bool:
+    """A stream's name stands for all of its windows, which are cohorts named `STREAM/WINDOW`."""
+    return cohorts is None or cohort in cohorts or cohort.rpartition("/")[0] in cohorts
+
+
 def require_distinct(names: Iterable[str], plural: str) -> None:
     names = list(names)
     if len(set(names)) < len(names):
@@ -123,7 +128,7 @@ class JudgeSections(StrictModel):
 
     def rubrics_for(self, cohort: str) -> list[Rubric]:
         """In order of precedence: those that name tasks, those that name cohorts, then the rest."""
-        applying = [rubric for rubric in self.rubrics if rubric.cohorts is None or cohort in rubric.cohorts]
+        applying = [rubric for rubric in self.rubrics if names_cohort(rubric.cohorts, cohort)]
         return sorted(applying, key=lambda rubric: (rubric.tasks is None, rubric.cohorts is None))
 
     def rubric_for(self, cohort: str, task: str) -> Rubric:

@@ -1,0 +1,203 @@
+"""Sends requests to one endpoint from many threads, within its limits and through its faults."""
+
+import os
+import random
+import threading
+import time
+import urllib.request
+from contextlib import suppress
+from typing import Protocol
+
+import msgspec
+import urllib3
+
+from heldout.endpoint_settings import Endpoint
+from heldout.judges.apis import APIS
+from heldout.judges.errors import JudgeFailedError, JudgingStoppedError
+from heldout.judges.messages import Reply, Request
+
+MAX_REPLY_BYTES = 8 << 20
+MAX_WAIT_S = 300
+"""An endpoint that asks for a longer pause is left alone until the next run."""
+FIRST_BACKOFF_S = 0.5
+_LONGEST_BACKOFF_S = 30
+_TRANSIENT = {408, 409, 425, 429}
+_MISCONFIGURED = {401, 402, 404}
+_PROBE_SCHEMA = {
+    "title": "Ready",
+    "type": "object",
+    "properties": {"ready": {"type": "boolean"}},
+    "required": ["ready"],
+    "additionalProperties": False,
+}
+
+
+class Connection(Protocol):
+    def send(self, request: Request) -> Reply: ...
+
+    def close(self) -> None: ...
+
+
+class _FaultError(Exception):
+    def __init__(self, message: str, status: int | None = None, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.status, self.retry_after = status, retry_after
+
+    @property
+    def is_transient(self) -> bool:
+        return self.status is None or self.status in _TRANSIENT or self.status >= 500
+
+
+class Pacer:
+    """Spaces requests evenly, and holds every thread back while the endpoint asks for a pause."""
+
+    def __init__(self, endpoint: Endpoint, closed: threading.Event) -> None:
+        self._endpoint, self._closed = endpoint, closed
+        self._lock = threading.Lock()
+        self._next_start = self._paused_until = 0.0
+
+    def pause(self, seconds: float) -> None:
+        with self._lock:
+            self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+
+    def wait(self, request: Request) -> None:
+        requests, tokens = self._endpoint.requests_per_minute, self._endpoint.tokens_per_minute
+        by_tokens = (request.input_tokens + request.max_output_tokens) / tokens if tokens else 0
+        gap = 60 * max(1 / requests if requests else 0, by_tokens)
+        while not self._closed.is_set():
+            with self._lock:
+                now = time.monotonic()
+                delay = max(self._next_start, self._paused_until) - now
+                if delay <= 0:
+                    self._next_start = now + gap
+                    return
+            self._closed.wait(delay)
+
+
+class HttpConnection:
+    def __init__(self, name: str, endpoint: Endpoint) -> None:
+        self._name, self._endpoint, self._api = name, endpoint, APIS[endpoint.api]
+        base_url = (endpoint.base_url or self._api.base_url).rstrip("/")
+        self._is_makers = base_url == self._api.base_url
+        # The maker's key goes to no other server unless the settings say so.
+        variable = endpoint.api_key_env or (self._api.key_variable if self._is_makers else None)
+        self._key = os.environ.get(variable or "", "").strip() or None
+        if variable and not (self._key and self._key.isascii() and self._key.isprintable()):
+            raise JudgingStoppedError(f"Endpoint {name} needs a key in the environment variable {variable}.")
+        self._url = base_url + self._api.path
+        self._headers = {"Content-Type": "application/json", "User-Agent": "heldout", **self._api.headers(self._key)}
+        self._pool = _pool(self._url, endpoint)
+        self._slots = threading.Semaphore(endpoint.concurrency)
+        self._closed = threading.Event()
+        self._pacer = Pacer(endpoint, self._closed)
+        self._outage = "Judging was interrupted."
+
+    def send(self, request: Request) -> Reply:
+        """Raises `JudgeFailedError` if the endpoint cannot take this request, and stops if it can take none."""
+        try:
+            return self._send_with_retries(request)
+        except _FaultError as fault:
+            if fault.status in _MISCONFIGURED or not self._answers_a_probe(request):
+                raise self._stop(str(fault)) from fault
+            raise JudgeFailedError(f"the endpoint failed on this rollout: {fault}") from fault
+
+    def close(self) -> None:
+        self._closed.set()
+        self._pool.clear()
+
+    def _stop(self, cause: str) -> JudgingStoppedError:
+        if not self._closed.is_set():
+            self._outage = f"Endpoint {self._name} is not answering ({cause}). Check it, and heldout.yaml."
+            self._closed.set()
+        return JudgingStoppedError(self._outage)
+
+    def _answers_a_probe(self, failed: Request) -> bool:
+        """An outage must not contest a whole run for good, so a trivial request tells the two apart."""
+        schema = failed.schema and _PROBE_SCHEMA
+        limit = min(failed.max_output_tokens, 16)
+        probe = Request(failed.model, "Reply in JSON.", ("Are you ready?",), schema, limit, failed.temperature)
+        try:
+            self._send_with_retries(probe, min(self._endpoint.retries, 3))
+        except _FaultError:
+            return False
+        return True
+
+    def _send_with_retries(self, request: Request, retries: int | None = None) -> Reply:
+        retries = self._endpoint.retries if retries is None else retries
+        body = msgspec.json.encode(self._api.body(request, self._is_makers))
+        attempt = 0
+        while True:
+            try:
+                return self._send_once(request, body)
+            except _FaultError as fault:
+                if (fault.retry_after or 0) > MAX_WAIT_S:
+                    raise self._stop(f"it asks for a pause of {fault.retry_after:,.0f} s") from fault
+                if fault.retry_after is not None:
+                    self._pacer.pause(fault.retry_after)
+                if attempt == retries or not fault.is_transient:
+                    raise
+                if fault.retry_after is None:
+                    self._closed.wait(min(FIRST_BACKOFF_S * 2**attempt, _LONGEST_BACKOFF_S) * random.uniform(0.5, 1))
+            attempt += 1
+
+    def _send_once(self, request: Request, body: bytes) -> Reply:
+        with self._slots:
+            self._pacer.wait(request)
+            if self._closed.is_set():
+                raise JudgingStoppedError(self._outage)
+            response, data = self._post(body)
+        if response.status == 200:
+            with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                return self._api.parse(data)
+        text = data[:4096].decode(errors="replace")
+        text = " ".join((text.replace(self._key, "[key]") if self._key else text).split())[:300]
+        if response.status == 200:
+            raise _FaultError(f"its body is not a reply: {text}")
+        raise _FaultError(f"HTTP {response.status}: {text}", response.status, _retry_after(response))
+
+    def _post(self, body: bytes) -> tuple[urllib3.BaseHTTPResponse, bytes]:
+        try:
+            response = self._pool.urlopen(
+                "POST", self._url, redirect=False, body=body, headers=self._headers, preload_content=False
+            )
+            data = response.read(MAX_REPLY_BYTES)
+        except urllib3.exceptions.NewConnectionError as error:
+            raise _FaultError(f"no connection to {self._url}") from error
+        except urllib3.exceptions.TimeoutError as error:
+            raise _FaultError(f"no reply within {self._endpoint.timeout_s:g} s") from error
+        except urllib3.exceptions.HTTPError as error:
+            raise _FaultError(f"the connection failed: {error}") from error
+        if len(data) == MAX_REPLY_BYTES:
+            response.close()
+        response.release_conn()
+        return response, data
+
+
+def connect(name: str, endpoint: Endpoint) -> Connection:
+    if endpoint.api == "simulated":
+        from heldout.demo.judge import SimulatedJudge
+
+        return SimulatedJudge()
+    return HttpConnection(name, endpoint)
+
+
+def _pool(url: str, endpoint: Endpoint) -> urllib3.PoolManager:
+    address = urllib3.util.parse_url(url)
+    proxy = urllib.request.getproxies().get(address.scheme or "")
+    if (
+        proxy
+        and address.host not in ("127.0.0.1", "localhost", "[::1]")
+        and not urllib.request.proxy_bypass(address.host or "")
+    ):
+        return urllib3.ProxyManager(proxy, maxsize=endpoint.concurrency, timeout=endpoint.timeout_s, retries=False)
+    return urllib3.PoolManager(maxsize=endpoint.concurrency, timeout=endpoint.timeout_s, retries=False)
+
+
+def _retry_after(response: urllib3.BaseHTTPResponse) -> float | None:
+    """In seconds, whether the header gives a number or a date."""
+    value = response.headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return max(0.0, float(value))
+    with suppress(urllib3.exceptions.InvalidHeader):
+        return urllib3.Retry().parse_retry_after(value)
+    return None
