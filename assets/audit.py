@@ -2,6 +2,7 @@
 
 from heldout.assets._table_asset import recorded_asset, table_asset
 from heldout.audit.tables import AUDIT_QUEUE, AUDITED_LABELS, HUMAN_LABELS
+from heldout.contamination.tables import CONTAMINATION
 from heldout.flow.steps import Flow
 from heldout.grading.tables import PRE_GRADES
 
@@ -13,6 +14,6 @@ def audit_queue(flow: Flow) -> dict[str, object]:
     return {"newly_drawn": flow.draw()}
 
 
-@table_asset(AUDITED_LABELS, group="audit", after=[AUDIT_QUEUE, HUMAN_LABELS], is_partitioned=True)
+@table_asset(AUDITED_LABELS, group="audit", after=[AUDIT_QUEUE, HUMAN_LABELS, CONTAMINATION], is_partitioned=True)
 def audited_labels(flow: Flow) -> dict[str, object]:
     return {"runs_computed": flow.settle_labels()}

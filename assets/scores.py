@@ -2,12 +2,13 @@
 
 from heldout.assets._table_asset import table_asset
 from heldout.audit.tables import AUDITED_LABELS
+from heldout.contamination.tables import CONTAMINATION
 from heldout.flow.steps import Flow
 from heldout.publishing.tables import PUBLISHED_SCORES
 from heldout.scoring.tables import CELL_METRICS
 
 
-@table_asset(CELL_METRICS, group="scores", after=[AUDITED_LABELS], is_partitioned=True)
+@table_asset(CELL_METRICS, group="scores", after=[AUDITED_LABELS, CONTAMINATION], is_partitioned=True)
 def cell_metrics(flow: Flow) -> dict[str, object]:
     return {"runs_computed": flow.measure()}
 

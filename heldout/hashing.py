@@ -22,20 +22,20 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def row_hashes(frame: pl.DataFrame, fields: Mapping[str, pl.Expr]) -> pl.Series:
+def row_hashes(frame: pl.DataFrame, fields: Mapping[str, pl.Expr], prefix: str = "") -> pl.Series:
     """80 bits of XXH3 for each row, in hex, over text or integer fields.
 
     A null field adds nothing, so a field that a later release introduces changes no earlier hash.
     """
     parts = []
-    for name, field in sorted(fields.items()):
-        text = field.cast(pl.String)
-        parts.append(pl.concat_str(pl.lit(f"{name}="), text.str.len_bytes(), pl.lit(":"), text))
+    for name in sorted(fields):
+        parts.append(pl.concat_str(pl.lit(f"{name}="), pl.col(name).str.len_bytes(), pl.lit(":"), name))
     joined = pl.concat_str(parts, ignore_nulls=True).cast(pl.Binary)
     pieces = [pl.Series(dtype=pl.String)]
     for rows in frame.iter_slices(_ROWS_AT_ONCE):
-        hashes = list(map(xxhash.xxh3_128_hexdigest, rows.select(joined).to_series().to_list()))
-        pieces.append(pl.Series(hashes, dtype=pl.String).str.slice(0, 20))
+        texts = rows.select(field.cast(pl.String).alias(name) for name, field in fields.items())
+        hashes = list(map(xxhash.xxh3_128_hexdigest, texts.select(joined).to_series().to_list()))
+        pieces.append(prefix + pl.Series(hashes, dtype=pl.String).str.slice(0, 20))
     return pl.concat(pieces, rechunk=True)
 
 

@@ -13,6 +13,7 @@ import yaml
 
 from heldout import clock
 from heldout.cli.main import main
+from heldout.contamination.steps import recheck
 from heldout.flow.steps import Flow
 from heldout.methodology.files import load_methodology
 from heldout.project import init_project, open_project
@@ -82,6 +83,7 @@ class Lab:
         """Grades, draws and publishes without Dagster, which is seconds quicker than `cli("run")`."""
         project = self.project
         flow = Flow(project, load_methodology(project), clock.today())
+        recheck(flow)
         flow.grade()
         flow.draw()
         flow.settle_labels()

@@ -38,7 +38,7 @@ class AuditedRun:
 
 
 def audit_run(snapshot: Snapshot, run: Run, rules: Rules, seed: int) -> AuditedRun:
-    rollouts = rollouts_of(snapshot, run).select("rollout", "task", "cell", "status", "batch").collect()
+    rollouts = rollouts_of(snapshot, run).select("rollout", "task", "task_code", "cell", "status", "batch").collect()
     grades = current_grades(snapshot, run, rules)
     people = standing_labels(label_history(snapshot, run.run_key, rules), rules).select(
         "rollout",

@@ -13,7 +13,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from heldout.reading.media import _paths
+from heldout.reading.media import media_paths
 from heldout.reading.table import Layout, plain_name
 
 RELEASE_LAYOUT = Layout((), ("text", "messages", "media", "id", "rollout_id", "task_id"), ("group", "media"))
@@ -170,4 +170,4 @@ def _clips(value: object, folder: Path) -> Iterator[Clip]:
         if isinstance(item, Clip):
             yield item
         else:
-            yield from map(Clip, _paths(folder, item))
+            yield from map(Clip, media_paths(folder, item))

@@ -16,7 +16,7 @@ from heldout.contamination.fields import RELEASE_LAYOUT, Clip
 from heldout.contamination.lerobot import episodes_of
 from heldout.contamination.shards import COMPRESSIONS, Shard, open_bytes
 from heldout.errors import InputError
-from heldout.reading.delimited import _find_header
+from heldout.reading.delimited import find_header
 
 MAX_RECORD_BYTES = 32 << 20
 MAX_JSON_BYTES = 64 << 20
@@ -79,7 +79,7 @@ def delimited_rows(path: Path, renames: Mapping[str, str]) -> Iterator[tuple[int
     if path.suffix.lower() in COMPRESSIONS:
         separator, above = "\t" if path.stem.lower().endswith(".tsv") else ",", 0
     else:
-        header = _find_header(path, RELEASE_LAYOUT, renames)
+        header = find_header(path, RELEASE_LAYOUT, renames)
         separator, above = header.separator, header.lines_above
     with io.TextIOWrapper(_opened(path), encoding="utf-8-sig", newline="") as file:
         lines = islice(iter(lambda: file.readline(MAX_RECORD_BYTES), ""), above, None)

@@ -54,7 +54,7 @@ def pre_grades_in(verdicts: pl.DataFrame) -> pl.DataFrame:
     checked = verdicts.drop_nulls("verified").select(
         *_author(VERIFIED, "code", VERIFIED), outcome="verified", progress="verified_progress"
     )
-    return pl.concat([*frames, checked], how="diagonal")
+    return pl.concat([frame for frame in (*frames, checked) if frame.height] or [checked], how="diagonal")
 
 
 def human_labels_in(verdicts: pl.DataFrame, reviewer: str | None) -> pl.DataFrame:

@@ -29,7 +29,7 @@ class _Header:
 
 def read_delimited(path: Path, layout: Layout, renames: Mapping[str, str]) -> UserTable:
     try:
-        header = _find_header(path, layout, renames)
+        header = find_header(path, layout, renames)
         frame = _read_body(path, header)
     except UnicodeDecodeError as error:
         raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from error
@@ -48,7 +48,7 @@ def read_delimited(path: Path, layout: Layout, renames: Mapping[str, str]) -> Us
     return UserTable(path, frame.select(*names, ROW).rename(names))
 
 
-def _find_header(path: Path, layout: Layout, renames: Mapping[str, str]) -> _Header:
+def find_header(path: Path, layout: Layout, renames: Mapping[str, str]) -> _Header:
     """The first line, under any separator, that names the most columns that we know."""
     with path.open(encoding="utf-8-sig") as file:
         lines = [file.readline(1 << 18) for _ in range(_LINES_SEARCHED)]

@@ -34,7 +34,7 @@ def read_media(table: UserTable) -> NamedMedia:
     by_column = []
     for camera, name in cameras.items():
         written = table.text(name)
-        paths = {value: _paths(table.path.parent, value) for value in written.drop_nulls().unique()}
+        paths = {value: media_paths(table.path.parent, value) for value in written.drop_nulls().unique()}
         missing = [value for value, found in paths.items() if not all(map(_is_file, found))]
         table.refuse(written.is_in(missing), name, f"no such file. Paths start from {table.path.parent.resolve()}.")
         described = {value: [describe_media(path, camera) for path in found] for value, found in paths.items()}
@@ -45,7 +45,7 @@ def read_media(table: UserTable) -> NamedMedia:
     return NamedMedia(pl.Series("media", values, pl.String), sources)
 
 
-def _paths(folder: Path, value: str) -> list[Path]:
+def media_paths(folder: Path, value: str) -> list[Path]:
     if _is_file(folder / value.strip()):
         return [folder / value.strip()]
     try:

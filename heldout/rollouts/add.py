@@ -132,7 +132,7 @@ def _stage(
     rows = with_rollout_ids(file.rows.with_columns(run_key=pl.col("model").replace_strict(run_keys)), digest)
     rows = bind_to_tasks(file.table, rows, version, tasks)
     keep = first_of_each(file.table, rows, file.verdicts)
-    rows, verdicts = rows.filter(keep), file.verdicts.filter(keep)
+    rows, verdicts = (rows, file.verdicts) if keep.all() else (rows.filter(keep), file.verdicts.filter(keep))
     staged = batch.frames.get(RAW_ROLLOUTS, RAW_ROLLOUTS.empty())
     stored = pl.concat([stored_rollouts(batch.snapshot, set(run_keys.values())), staged.lazy()])
     # A changed task may be attempted again under the same trial number.

@@ -17,8 +17,6 @@ _NAME = [
     pl.when(pl.col("rollout_id").is_null()).then("task"),
     pl.when(pl.col("rollout_id").is_null()).then("trial"),
 ]
-_NAME_HASH = pl.struct(_NAME).hash().alias("name_hash")
-"""Finds candidates within one process; it is never stored."""
 
 
 def with_rollout_ids(rows: pl.DataFrame, table_digest: str) -> pl.DataFrame:
@@ -31,16 +29,18 @@ def with_rollout_ids(rows: pl.DataFrame, table_digest: str) -> pl.DataFrame:
     fields |= {name: (pl.col(name) * 1e9).round().cast(pl.Int64) for name in ("duration_s", "cost_usd")}
     fields["started_at"] = pl.col("started_at").dt.epoch("us")
     fields = {name: field for name, field in fields.items() if rows[name].count()}
-    fields["place"] = pl.col("place")
-    place = pl.when(~_HAS_NAME).then(pl.concat_str(pl.lit(f"{table_digest[:32]}:"), pl.int_range(pl.len())))
-    return rows.with_columns(rollout="r" + row_hashes(rows.with_columns(place=place), fields))
+    if not rows.select(_HAS_NAME.all()).item():
+        fields["place"] = pl.when(~_HAS_NAME).then(pl.concat_str(pl.lit(f"{table_digest[:32]}:"), "place"))
+    return rows.with_columns(rollout=row_hashes(rows.with_row_index("place"), fields, prefix="r"))
 
 
 def first_of_each(table: UserTable, rows: pl.DataFrame, verdicts: pl.DataFrame) -> pl.Series:
     """Marks the rows to keep. A row that repeats another is dropped; one that contradicts it is refused."""
-    is_repeated = rows.select(_HAS_NAME & _NAME_HASH.is_duplicated()).to_series()
-    if not is_repeated.any():
-        return ~is_repeated
+    # These hashes only find candidates, and are never stored.
+    names = rows.select(_NAME).hash_rows()
+    if names.n_unique() == rows.height:
+        return pl.repeat(True, rows.height, eager=True)
+    is_repeated = rows.select(_HAS_NAME).to_series() & names.is_duplicated()
     repeats = rows.hstack(verdicts).filter(is_repeated)
     distinct = repeats.unique([name for name in repeats.columns if name != ROW], keep="first", maintain_order=True)
     clashes = distinct.group_by(_NAME, maintain_order=True).agg(ROW).filter(pl.col(ROW).list.len() > 1)

@@ -60,7 +60,9 @@ def stored_rollouts(snapshot: Snapshot, run_keys: Collection[str] | None = None)
 
 def rollouts_of(snapshot: Snapshot, run: Run) -> pl.LazyFrame:
     """A run's rollouts, each with its task's `cell`, `input`, `expected`, `failure_mode`,
-    `task_media`, `task_groups` and `task_metadata`. Select only what you need: text is most of the table.
+    `task_media`, `task_groups`, `task_metadata` and `task_code` (its place in the cohort).
+
+    Select only what you need: text is most of the table.
     """
     tasks = tasks_of(snapshot, run.version).select(
         "task_digest",
@@ -68,6 +70,7 @@ def rollouts_of(snapshot: Snapshot, run: Run) -> pl.LazyFrame:
         "expected",
         "failure_mode",
         pl.col("input", "media", "groups", "metadata").name.prefix("task_"),
+        task_code="position",
     )
     return (
         stored_rollouts(snapshot, [run.run_key])

@@ -26,7 +26,7 @@ def plan_audit(audited: AuditedRun, target_half_width: float) -> Plan | None:
     estimate = scope.estimate
     if estimate is None:
         return None
-    names = dict(scope.rollouts.select("stratum_code", "stratum").unique().rows())
+    names = scope.strata
     sizes = {names[s.code]: s.rollouts for s in estimate.strata if names[s.code] != SETTLED}
 
     def strata_at(size: int) -> list[Stratum]:

@@ -25,6 +25,8 @@ class Scope:
     cell: str | None
     rollouts: pl.DataFrame
     """Harness errors included. `task_code` and `stratum_code` are the numbers that `estimate` uses."""
+    strata: list[str]
+    """Each stratum's name, by its code."""
     sample: Sample
     estimate: Estimate | None
     raw_mean: float | None
@@ -45,9 +47,10 @@ def estimate_scopes(
     with more columns.
     """
     rules = audited.rules.scoring
-    rollouts = (audited.rollouts if rollouts is None else rollouts).with_columns(
-        task_code=pl.col("task").rank("dense"),
-        stratum_code=pl.col("stratum").rank("dense"),
+    rollouts = audited.rollouts if rollouts is None else rollouts
+    strata = rollouts["stratum"].unique().drop_nulls().sort().to_list()
+    rollouts = rollouts.with_columns(
+        stratum_code=pl.col("stratum").cast(pl.Enum(strata)).to_physical(),
         _value=value.cast(pl.Float64),
         _raw=(pl.lit(None) if raw is None else raw).cast(pl.Float64),
         _judge=(pl.lit(0) if judge_score is None else judge_score).cast(pl.Float64).fill_null(0),
@@ -68,7 +71,7 @@ def estimate_scopes(
             run=run,
             pseudo_labels=rules.cell_pseudo_labels,
         )
-        return Scope(cell, rows, sample, estimate, task_weighted_mean(counted["_raw"].to_numpy(), sample.task))
+        return Scope(cell, rows, strata, sample, estimate, task_weighted_mean(counted["_raw"].to_numpy(), sample.task))
 
     overall = scope(None, rollouts, None)
     yield overall
@@ -92,13 +95,12 @@ def measurement_of(metric: str, scope: Scope) -> Measurement:
     )
     if estimate is None:
         return measurement
-    codes = rows["stratum_code"]
     measurement.value, measurement.low, measurement.high = estimate.value, estimate.low, estimate.high
     measurement.calculation = {
         "tasks": estimate.tasks,
         "design_effect": estimate.design_effect,
         "strata": [
-            {"stratum": rows["stratum"][codes.index_of(stratum.code) or 0]}
+            {"stratum": scope.strata[stratum.code]}
             | {name: getattr(stratum, name) for name in ("rollouts", "audited", "weight", "mean")}
             for stratum in estimate.strata
         ],

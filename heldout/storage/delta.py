@@ -129,7 +129,12 @@ class DeltaTables:
             # Delta reads a column that a file lacks as null, so blank ones need not be written.
             filled = frame if has_new_columns else frame.select(filled_columns(frame))
             write_deltalake(
-                handle, _in_slices(filled), mode="append", schema_mode="merge", commit_properties=marker, writer_properties=_WRITER
+                handle,
+                _in_slices(filled),
+                mode="append",
+                schema_mode="merge",
+                commit_properties=marker,
+                writer_properties=_WRITER,
             )
             return handle.version()
 

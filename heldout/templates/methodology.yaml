@@ -37,3 +37,7 @@ gates:
   min_human_pairs: 10
   min_task_coverage: 0.9
   max_error_share: 0.1
+
+contamination:             # changing any of these makes a new check version
+  containment: 0.5         # the share of a task's shingles that one record must hold
+  template_tasks: 3        # a shingle in this many tasks is boilerplate
