@@ -41,15 +41,22 @@ def media_of(row: dict[str, Any]) -> list[Media]:
     return decode_media(row["media"]) + decode_media(row["task_media"])
 
 
-def evidence_of(row: dict[str, Any], link_to: Callable[[Media], str | None], chars: int) -> Evidence:
+def evidence_of(
+    row: dict[str, Any], link_to: Callable[[Media], str | None], chars: int, *, is_blind: bool = False
+) -> Evidence:
     """Shows about `chars` characters of the steps and of the other text, and says what it cut."""
     own = decode_media(row["media"])
     players = [
-        Player(media_kind(media.suffix), link_to(media), media.camera if media in own else "the task's", media.digest)
+        Player(
+            media_kind(media.suffix),
+            link_to(media),
+            media.camera if media in own else "the task's",
+            "" if is_blind else media.digest,
+        )
         for media in media_of(row)
     ]
     trace = decode_trace(row["trace"])
-    names = ("input", "expected", "output", "error", *(() if trace else ("trace",)))
+    names = ("input", "expected", "output", *(() if is_blind else ("error",)), *(() if trace else ("trace",)))
     texts = {name: clipped(row[name], chars // 4) for name in names if row[name]}
     steps, room = [], chars
     for step in trace.steps if trace else []:

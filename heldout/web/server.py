@@ -8,6 +8,7 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.responses import FileResponse, HTMLResponse
 
 from heldout.api.reader import Reader
+from heldout.audit.tables import HUMAN_LABELS
 from heldout.discovery import modules_in
 from heldout.names import checked_name
 from heldout.project import Project
@@ -15,6 +16,8 @@ from heldout.query.publications import find_publication, latest_publication
 from heldout.report.media import MEDIA_TYPES
 from heldout.report.rendering import Frame, render
 from heldout.report.site import Site
+from heldout.review.desk import Desk
+from heldout.storage.checks import check
 from heldout.storage.media import Media
 from heldout.web.access import Access
 
@@ -26,6 +29,7 @@ class Server:
     def __init__(self, project: Project, access: Access, run_flow: Callable[[Project], object]) -> None:
         self.project = project
         self.reader = Reader(project)
+        self.desk = Desk(project)
         self.access = access
         self.run_flow = run_flow
         self.site = lru_cache(_SITES_KEPT)(
@@ -33,6 +37,14 @@ class Server:
         )
         """The report of a publication, by its id."""
         self._latest: tuple[int, str | None] = (0, None)
+
+    def warm_up(self) -> None:
+        """Does the slow reads and imports that the first page and the first label would otherwise wait for."""
+        self.desk.board.fresh()
+        if site := self.latest_site():
+            for scored in site.runs.values():
+                site.listing(scored)
+        check(HUMAN_LABELS, HUMAN_LABELS.empty())
 
     def latest_site(self) -> Site | None:
         count = self.project.store.snapshot().ledger.filter(action="publish").height

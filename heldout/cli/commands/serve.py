@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from heldout.cli.options import ProjectOption, project_at
-from heldout.cli.output import say
+from heldout.cli.output import say, working
 from heldout.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ def serve(
         ) from error
     # Without it, each small reply waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with working("Reading the runs"):
+        app.state.server.warm_up()
     address = f"http://{f'[{host}]' if is_v6 else host}:{listener.getsockname()[1]}"
     say(f"Report:   {address}/\nReview:   {address}/review\nREST API: {address}{API_PREFIX}/openapi.json")
     say("Ctrl-C stops it.", "dim")

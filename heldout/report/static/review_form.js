@@ -1,0 +1,98 @@
+// One item's form. A verdict is sent as soon as the rubric's questions for it are answered.
+
+class ReviewForm {
+  constructor(form, send) {
+    this.form = form;
+    this.send = send;
+    this.questions = [...form.querySelectorAll(".question")];
+    this.verdict = null;
+    this.activate(this.questions[0]);
+    form.addEventListener("click", ({ target }) => target.closest("[data-key]") && this.choose(target.closest("[data-key]")));
+    form.addEventListener("change", ({ target }) => target.type === "radio" && this.answered(target.closest(".question")));
+    form.addEventListener("focusin", ({ target }) => target.closest(".question") && this.activate(target.closest(".question")));
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.proceed();
+    });
+  }
+
+  answer(question) {
+    return question.querySelector(":checked, [name=progress]")?.value || null;
+  }
+
+  activate(question) {
+    this.active?.classList.remove("active");
+    this.active = question;
+    question?.classList.add("active");
+  }
+
+  move(by) {
+    this.activate(this.questions[this.questions.indexOf(this.active) + by] ?? this.active);
+    this.active?.scrollIntoView({ block: "nearest" });
+  }
+
+  pick(number) {
+    const option = this.active?.querySelectorAll("[type=radio]")[number - 1];
+    if (!option) return;
+    option.checked = true;
+    this.answered(this.active);
+  }
+
+  answered(question) {
+    const later = this.questions.slice(this.questions.indexOf(question) + 1).filter((other) => !this.answer(other));
+    if (question.dataset.subtask && this.answer(question) === "failure") {
+      for (const other of later) if (other.dataset.subtask) other.querySelector("[value=failure]").checked = true;
+    }
+    this.activate(later.find((other) => !this.answer(other)) ?? question);
+    // A subtask's answer may have filled in others, which the reviewer should see before they are sent.
+    if (this.verdict) this.proceed({ confirm: Boolean(question.dataset.subtask) });
+  }
+
+  mark(bound, seconds) {
+    const question = this.active;
+    if (!question?.dataset.subtask) return;
+    question.querySelector(`.${bound}`).value = seconds.toFixed(2);
+  }
+
+  choose(button) {
+    this.verdict?.setAttribute("aria-pressed", "false");
+    this.verdict = button;
+    button.setAttribute("aria-pressed", "true");
+    this.proceed();
+  }
+
+  missing() {
+    const { kind } = this.verdict.dataset;
+    const unanswered = this.questions.filter((question) => !this.answer(question));
+    if (kind === "ungradable") return [];
+    return kind === "success" ? unanswered.filter((question) => question.dataset.criterion) : unanswered;
+  }
+
+  proceed({ confirm = false } = {}) {
+    if (!this.verdict) return;
+    const [next] = this.missing();
+    this.form.querySelector(".save").hidden = false;
+    if (next) {
+      this.activate(next);
+      next.scrollIntoView({ block: "nearest" });
+      next.querySelector("[name=progress]")?.focus();
+    } else if (!confirm && this.form.reportValidity()) this.send(this.values());
+  }
+
+  values() {
+    const { note, progress } = this.form.elements;
+    const seconds = (input) => (input.value === "" ? null : Number(input.value));
+    const values = { outcome: this.verdict.value, note: note.value, subtasks: {}, criteria: {} };
+    if (progress) values.progress = progress.value === "" ? 1 : progress.value / 100;
+    for (const question of this.questions) {
+      const { subtask, criterion, onFailure } = question.dataset;
+      const answer = this.answer(question);
+      if (subtask) {
+        const [start_ts, end_ts] = [...question.querySelectorAll(".bounds input")].map(seconds);
+        values.subtasks[subtask] = { outcome: answer ?? "success", start_ts, end_ts };
+      } else if (criterion && answer) values.criteria[criterion] = Number(answer);
+      else if (onFailure) values[onFailure] = answer;
+    }
+    return values;
+  }
+}
