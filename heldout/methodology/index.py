@@ -93,6 +93,8 @@ class BatteryRules(StrictModel):
     trials: Count = 1
     half_sample_weight: Fraction = 0.8
     min_developers: Count = 3
+    imported_judges: dict[str, str] = Field(default_factory=dict)
+    """The developer of each `judge.<name>` whose grades were made elsewhere. Its `progress` is its score."""
     needs_audit: bool = False
     """A judged battery then waits for the audit, and takes the corrected score."""
     bands: dict[str, BandRules] = Field(default_factory=dict)

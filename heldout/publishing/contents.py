@@ -4,6 +4,7 @@ import json
 
 import polars as pl
 
+from heldout.index.publication import IndexStage
 from heldout.methodology.rules import Rules
 from heldout.publishing.tables import PUBLISHED_SCORES
 from heldout.rollouts.models import Models
@@ -12,19 +13,24 @@ from heldout.scoring.gates import human_agreement_gate
 from heldout.scoring.run_scores import without_estimates
 from heldout.storage.schema import Table
 from heldout.storage.snapshot import Snapshot
+from heldout.storage.store import Store
 from heldout.wording import quoted
 
 _IS_HEADLINE = (pl.col("metric") == "success_rate") & pl.col("cell").is_null()
 
 
-def published_frames(snapshot: Snapshot, rules: Rules, seed: int, metrics: pl.DataFrame) -> dict[Table, pl.DataFrame]:
+def published_frames(
+    snapshot: Snapshot, rules: Rules, seed: int, metrics: pl.DataFrame, store: Store | None = None
+) -> dict[Table, pl.DataFrame]:
     """The rows of each published table, less `publication`, `day` and `methodology`.
 
     `metrics` holds the rows of `cell_metrics` for the snapshot's runs, in the order of those runs.
+    With a `store`, derived rows are reused; a replay gives none.
     """
     cohorts = metrics.partition_by("cohort", maintain_order=True)
     scores = [_with_human_agreement(rows, rules) for rows in cohorts]
-    return {PUBLISHED_SCORES: pl.concat(scores)} if scores else {}
+    frames = {PUBLISHED_SCORES: pl.concat(scores)} if scores else {}
+    return frames | IndexStage(snapshot, rules, seed, store).frames(metrics)
 
 
 def disclosures(snapshot: Snapshot, metrics: pl.DataFrame) -> list[str]:
