@@ -22,6 +22,7 @@ from heldout.contamination.status import held_out_cohorts, stored_checks
 from heldout.contamination.tables import KINDS, RELEASES
 from heldout.contamination.targets import Targets, build_targets
 from heldout.errors import InputError
+from heldout.methodology.contamination import ContaminationRules
 from heldout.methodology.files import load_methodology
 from heldout.names import checked_name
 from heldout.project import Project
@@ -70,19 +71,21 @@ def check_release(
     scratch = project.local_state / "scans"
     with scan_release(request.sources, targets, scratch, options, executor, request.report) as scanned:
         release = _release_row(name, scanned)
-        _refuse_other_content(project.store.snapshot(), release)
         findings = findings_of(name, scanned.read("hits"), targets)
+        _refuse_other_content(project.store.snapshot(), release, findings, rules)
         request.report("Storing the report")
         release |= {"hashing": rules.hashing if keeps_signatures else None, **_store_fingerprints(project, scanned)}
         with project.store.batch("check-release", name) as batch:
-            _refuse_other_content(batch.snapshot, release)
+            _refuse_other_content(batch.snapshot, release, findings, rules)
             batch.add(RELEASES, RELEASES.frame([release]))
             record_checks(batch, check_rows(release, targets, "scan", _kinds(scanned)), findings)
             for model in {stored_checks(batch.snapshot).models.first_name(model): model for model in models}.values():
                 state_about_model(batch, model, trained_on=[name])
         stored = project.store.snapshot()
-        removed = _clean(request, scanned, reviewed(findings, stored))
-    return Checked(release_report(stored, name, rules), removed)
+        report = release_report(stored, name, rules)
+        # A paraphrase that a person has confirmed may come from an earlier check.
+        confirmed = report.findings.filter(state="leak", kind="paraphrase")["record"].to_list()
+        return Checked(report, _clean(request, scanned, reviewed(findings, stored), confirmed))
 
 
 def check_against(targets: Targets, request: Request, scratch: Path, executor: Executor | None = None) -> Checked:
@@ -106,11 +109,11 @@ def _kinds(scanned: Scanned) -> list[str]:
     return [kind for kind in KINDS if kind != "paraphrase" or scanned.job.paraphrases]
 
 
-def _clean(request: Request, scanned: Scanned, findings: pl.DataFrame) -> int | None:
+def _clean(request: Request, scanned: Scanned, findings: pl.DataFrame, also: Sequence[str] = ()) -> int | None:
     if request.clean_folder is None:
         return None
     request.report("Writing the clean copy")
-    return write_clean(scanned, findings.filter(state="leak"), request.clean_folder)
+    return write_clean(scanned, findings.filter(state="leak"), also, request.clean_folder)
 
 
 def _release_row(name: str, scanned: Scanned) -> dict[str, Any]:
@@ -137,15 +140,22 @@ def _store_fingerprints(project: Project, scanned: Scanned) -> dict[str, str]:
     return {"fingerprint_files": json.dumps(files)}
 
 
-def _refuse_other_content(snapshot: Snapshot, release: Mapping[str, Any]) -> None:
+def _refuse_other_content(
+    snapshot: Snapshot, release: Mapping[str, Any], findings: pl.DataFrame, rules: ContaminationRules
+) -> None:
     """Otherwise checking a cleaned copy under the old name would clear a model that trained on the leak."""
     checks, name = stored_checks(snapshot), release["release"]
     earlier = checks.releases.get(name)
     trained = [model.name for model in checks.models if name in model.releases]
     if not earlier or not trained or earlier["release_digest"] == release["release_digest"]:
         return
-    versions = snapshot.read(RELEASES).filter(release=name, release_digest=earlier["release_digest"])
-    retractions = " and ".join(command("retract", f"batch-{n}", "--reason", "TEXT") for n in versions["batch"])
+    # Adding the missing groups, or repairing unreadable records, describes the same release better.
+    is_correction = earlier["unreadable"] or earlier["records"] == release["records"]
+    leaks = release_report(snapshot, name, rules).findings.filter(pl.col("kind") != "paraphrase", state="leak")
+    if is_correction and set(leaks["finding"]) <= set(findings["finding"]):
+        return
+    batches = snapshot.read(RELEASES).filter(release=name)["batch"]
+    retractions = " && ".join(command("retract", f"batch-{number}", "--reason", "TEXT") for number in batches)
     raise InputError(
         f"Release {quoted(name)} held other records when {listed(trained)} trained on it. Give these a new --name. "
         f"If the earlier check was of the wrong files, run: {retractions}"

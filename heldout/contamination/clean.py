@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from itertools import groupby
 from pathlib import Path
@@ -16,8 +16,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from heldout.contamination.fields import Roles
 from heldout.contamination.lerobot import episodes_of
-from heldout.contamination.records import READ_ERRORS, delimited_rows, json_items, lines_of, parquet_batches
+from heldout.contamination.records import READ_ERRORS, delimited_rows, json_items, lines_of, parquet_batches, read_shard
 from heldout.contamination.scan import Part, Scanned
 from heldout.contamination.shards import COMPRESSIONS, Shard
 from heldout.errors import InputError
@@ -38,8 +39,8 @@ def require_empty(folder: Path | None, sources: Sequence[str]) -> None:
             raise InputError(f"{folder} is inside the release {source}. Give --write-clean a folder outside it.")
 
 
-def write_clean(scanned: Scanned, leaks: pl.DataFrame, folder: Path) -> int:
-    """Returns how many records were left out. The folder appears whole, or not at all."""
+def write_clean(scanned: Scanned, leaks: pl.DataFrame, also: Collection[str], folder: Path) -> int:
+    """Leaves out the records that have `leaks` or are named in `also`, and counts them. The folder appears whole."""
     matches = leaks.select("probe", "content").unique()
     removed = 0
 
@@ -48,6 +49,7 @@ def write_clean(scanned: Scanned, leaks: pl.DataFrame, folder: Path) -> int:
         for part in parts:
             hits = (rows.join(matches, on=matches.columns, how="semi") for rows in scanned.read("hits", [part]))
             dropped = {row for rows in (*hits, *scanned.read("unreadable", [part])) for row in rows["row"]}
+            dropped.update(_named_rows(part, set(also), scanned.job.renames))
             removed += len(dropped)
             for rows in scanned.read("named_media", [part]):
                 for path in map(Path, rows.filter(~pl.col("row").is_in(list(dropped)))["path"].unique()):
@@ -67,6 +69,18 @@ def write_clean(scanned: Scanned, leaks: pl.DataFrame, folder: Path) -> int:
     return removed
 
 
+def _named_rows(part: Part, names: set[str], renames: Mapping[str, str]) -> Iterator[int]:
+    roles = Roles(renames)
+    for row, name, record, _ in read_shard(part.shard, renames) if names else ():
+        ids = (
+            [str(value).strip() for key, value in record.items() if roles[key] == "id"]
+            if isinstance(record, dict)
+            else []
+        )
+        if names.intersection([*ids, name or f"{part.shard.files[0]}:{part.rows_before + row}"]):
+            yield row
+
+
 def _readable(items: Iterator[Item]) -> Iterator[Item]:
     """Stops where the scan had to stop. An error in writing is not caught."""
     with suppress(*READ_ERRORS):
@@ -83,7 +97,7 @@ def _lines(pieces: Pieces, root: Path, _: Mapping[str, str]) -> None:
         for shard, dropped in pieces:
             file = file or stack.enter_context(_output(root / shard.files[0]))
             for row, line in enumerate(_readable(lines_of(shard)), 1):
-                if row not in dropped:
+                if row not in dropped and line is not None:
                     file.write(line)
 
 

@@ -24,7 +24,9 @@ from heldout.hashing import digest_of, file_digest
 
 MAX_VIDEO_S = 3600
 BITS = 256
+TILES = 16
 _SIDE = 32
+_ANCHOR = 0.5
 _HASHES_A_SECOND = 20
 _STRIDE = 4
 """A release keeps one hash in this many. A cohort keeps all, so a trim at any moment still lines up."""
@@ -32,6 +34,8 @@ _SMOOTHED, _LAG = 5, 10
 _NOISE, _MOTION = 1.5, 6.0
 """Grey levels: a change under the first is ignored, and a moment with none over the second is still."""
 _FEWEST_MOMENTS = 4
+_MOMENT_SLACK = 1.7
+"""One moment may differ this many times more than the moments may on average."""
 
 
 @dataclass(frozen=True)
@@ -41,14 +45,14 @@ class Picture:
     digest: str
     is_video: bool = False
     hashes: bytes = b""
-    """32 bytes for an image or for each moment of a video. A still moment is all zeros."""
+    """32 bytes for each tile of an image, or for each moment of a video. A still moment is all zeros."""
 
     @property
     def words(self) -> Array:
         return np.frombuffer(self.hashes, np.uint64).reshape(-1, BITS // 64)
 
     def thinned(self) -> "Picture":
-        return Picture(self.digest, self.is_video, self.words[::_STRIDE].tobytes())
+        return Picture(self.digest, self.is_video, self.words[::_STRIDE].tobytes()) if self.is_video else self
 
 
 def clip_digest(clip: Clip) -> str:
@@ -80,14 +84,16 @@ def hash_clip(clip: Clip, digest: str) -> Picture:
 
 
 def image_similarities(image: Picture, others: Array) -> Array:
-    similarities: Array = 1 - np.bitwise_count(others ^ image.words).sum(axis=1) / BITS
+    """Of the two tiles that differ most: one object that has moved on the same table changes two, and no more."""
+    distances = np.bitwise_count(others.reshape(-1, TILES, BITS // 64) ^ image.words).sum(axis=2, dtype=np.uint16)
+    similarities: Array = 1 - np.sort(distances, axis=1)[:, -2:].mean(axis=1) / BITS
     return similarities
 
 
 def matching_videos(video: Picture, held_out: Array, bounds: Array, least: float) -> Iterator[tuple[int, float, str]]:
     """The videos in `held_out` that a thinned video repeats: each one's place, the similarity and the evidence."""
-    found = _align(video.words.copy(), held_out, bounds, int((1 - least) * BITS))
-    for place in np.flatnonzero(found[:, 0]):
+    found = _align(video.words.copy(), held_out, bounds, int(_MOMENT_SLACK * (1 - least) * BITS))
+    for place in np.flatnonzero((found[:, 0] > 0) & (found[:, 1] <= (1 - least) * BITS * found[:, 0])):
         moments, distance, offset, first, last = found[place]
         start, end = first * _STRIDE, last * _STRIDE + _LAG + _SMOOTHED - 1
         own, other = (f"{(start + s) / _HASHES_A_SECOND:.1f}–{(end + s) / _HASHES_A_SECOND:.1f} s" for s in (0, offset))
@@ -129,10 +135,14 @@ def _embedded_thumbnails(clip: Clip) -> Iterator[tuple[float, Array]]:
 
 
 def _image_hash(frame: Array) -> bytes:
-    grey = frame.astype(np.float32)
-    edges = np.concatenate([np.diff(grey, axis=0), np.diff(grey, axis=1).T]).ravel()
+    edges = np.stack(np.gradient(frame.astype(np.float32)), axis=2)
     # A blank picture is like every other blank picture, and is no evidence.
-    return _signs(edges[None]).tobytes() if np.abs(edges).max() > _NOISE else b""
+    if np.abs(edges).max() <= _NOISE:
+        return b""
+    tiles = edges.reshape(4, _SIDE // 4, 4, -1).swapaxes(1, 2).reshape(TILES, -1)
+    # The same extra component in every tile keeps the hash of a featureless one from being noise.
+    anchor = np.full((TILES, 1), _ANCHOR * np.linalg.norm(tiles) / np.sqrt(TILES))
+    return _signs(np.hstack([tiles, anchor])).tobytes()
 
 
 def _video_hashes(times: Array, frames: Array) -> bytes:

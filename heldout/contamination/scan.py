@@ -2,10 +2,11 @@
 
 import hashlib
 import shutil
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
-from contextlib import contextmanager
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,7 @@ from heldout.hashing import digest_of
 from heldout.reading.table import plain_name
 from heldout.wording import quoted
 
+_RESUMABLE_S = 7 * 24 * 3600
 _UNREADABLE_NAMED = 1_000
 _EMBEDDING_SHARD_BYTES = 256 << 10
 
@@ -103,6 +105,7 @@ def scan_release(
     folder = scratch / digest_of(identity)[:24]
     job = ScanJob(folder, targets.rules, options.renames, options.keeps_fingerprints, permutations, embeds)
     with FileLock(scratch / f"{folder.name[:2]}.lock"):
+        _forget_abandoned(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         probes.write_parquet(folder / PROBES_FILE)
         if options.paraphrase_texts is not None:
@@ -112,7 +115,12 @@ def scan_release(
             embed_tasks(folder, targets, options.paraphrase_texts)
         # Starting processes takes longer than reading a few megabytes.
         is_small = sum(shard.size for shard in shards) < 2 * shard_bytes and not any(s.has_media for s in shards)
-        run = partial(_run, job, executor=None if is_small else executor, report=report)
+        run = partial(
+            _run,
+            job,
+            executor=None if is_small and isinstance(executor, ProcessPoolExecutor) else executor,
+            report=report,
+        )
         scanned = Scanned(job, run([shard for shard in shards if shard.format != "media"]))
         # A file that a record names has been checked with that record, and with its groups.
         named = {path for rows in scanned.read("named_media") for path in rows["path"]}
@@ -142,6 +150,13 @@ def _run(job: ScanJob, shards: list[Shard], executor: Executor | None, report: C
         before = parts[-1].rows_before + parts[-1].result.rows if shard.start else 0
         parts.append(Part(shard, result or ShardResult(), before))
     return parts
+
+
+def _forget_abandoned(scratch: Path) -> None:
+    for folder in scratch.glob("*/"):
+        with suppress(FileNotFoundError):
+            if time.time() - folder.stat().st_mtime > _RESUMABLE_S:
+                shutil.rmtree(folder)
 
 
 def _digest(probes: pl.DataFrame) -> str:

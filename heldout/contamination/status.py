@@ -121,11 +121,17 @@ def contamination_of(snapshot: Snapshot, run: Run, rules: Rules) -> Contaminatio
         if gaps := known[name].report.gaps if name in known else ["it has never been checked"]:
             finding = f"Release {quoted(name)} is unchecked: {'; '.join(gaps)}."
             return Contamination("unchecked", (), finding, command("check-release", "PATH", "--name", name))
-    return Contamination("clean", (), _clean_finding({name: known[name].report for name in names}), None, check_version)
+    return Contamination("clean", (), _clean_finding(known), None, check_version)
 
 
-def _clean_finding(reports: Mapping[str, CohortReport]) -> str:
+def _clean_finding(standings: Mapping[str, Standing]) -> str:
+    reports = {name: standing.report for name, standing in standings.items()}
     finding = f"Nothing of the cohort was found in {listed(reports)}."
+    findings = pl.concat([standing.findings for standing in standings.values()]).unique("finding")
+    if dismissed := findings.filter(state="dismissed").height:
+        finding = f"No leak stands in {listed(reports)}: people dismissed {counted(dismissed, 'finding')}."
+    if suspects := findings.filter(state="suspect").height:
+        finding += f" Nobody has yet reviewed {counted(suspects, 'suspected paraphrase')}."
     if stored := [name for name, report in reports.items() if report.method == "fingerprints"]:
         finding += f" Only the fingerprints of {listed(stored)} were read, which miss a task inside a longer text."
     if uncheckable := max(len(report.uncheckable_tasks) for report in reports.values()):

@@ -1,0 +1,115 @@
+"""Images, videos and LeRobot data sets, filmed with ffmpeg."""
+
+import base64
+import json
+import runpy
+from types import SimpleNamespace
+
+import polars as pl
+import pytest
+from leak_support import check, found, freeze
+
+from heldout.contamination import pictures
+from heldout.contamination.recheck import recheck_releases
+from heldout.methodology.contamination import ContaminationRules
+from support import REPOSITORY, Lab
+
+scenes = SimpleNamespace(**runpy.run_path(REPOSITORY / "benchmarks" / "contamination" / "scenes.py"))
+
+
+@pytest.fixture(scope="module")
+def films(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("films")
+    for seed, name in enumerate(("held", "other")):
+        scenes.copy(scenes.film(folder / f"{name}.mp4", seed), folder / f"{name}.png", "-frames:v", "1")
+    scenes.copy(folder / "held.mp4", folder / "copy.mp4", *scenes.COPIES["all at once, 15 fps"])
+    scenes.copy(folder / "held.png", folder / "copy.jpg", "-vf", "scale=160:120,eq=brightness=0.08")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory, films):
+    lab = Lab(tmp_path_factory.mktemp("project"))
+    freeze(lab, {"photo": {"media": str(films / "held.png")}, "drawer": "open the drawer"})
+    lab.add([{"model": "m", "task": "drawer", "media": str(films / "held.mp4")}])
+    return lab
+
+
+def test_altered_copies_are_found_and_other_episodes_of_the_scene_are_not(lab, films):
+    report = check(lab, films, "--workers", 1)
+    assert found(report) == [
+        ("drawer", "copy.mp4", "video"),
+        ("drawer", "held.mp4", "video"),
+        ("photo", "copy.jpg", "image"),
+        ("photo", "held.png", "image"),
+    ]
+    # The copy was trimmed from 0.81 s.
+    assert "frames at 0.0–3.9 s are the held-out video's 0.8–4.7 s" in report["findings"][0]["evidence"]
+
+
+def test_media_that_records_name_or_embed(lab, films, tmp_path):
+    (release := tmp_path / "release").mkdir()
+    for name in ("copy.mp4", "other.mp4"):
+        (release / name).write_bytes((films / name).read_bytes())
+    (release / "index.csv").write_text("id,media\nleak,copy.mp4\nfine,other.mp4\n")
+    picture = (films / "copy.jpg").read_bytes()
+    pl.DataFrame({"image": [{"bytes": picture, "path": "x.jpg"}]}).write_parquet(release / "images.parquet")
+    part = {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}"}}
+    (release / "chat.jsonl").write_text(json.dumps({"messages": [{"role": "user", "content": [part]}]}))
+    report = check(lab, release, "--workers", 1, "--write-clean", tmp_path / "clean")
+    assert [record for _, record, _ in found(report)] == ["leak", "chat.jsonl:1", "images.parquet:1"]
+    assert [path.name for path in (tmp_path / "clean").glob("*.mp4")] == ["other.mp4"]
+
+
+def lerobot(folder, features, **info):
+    (folder / "meta" / "episodes" / "chunk-000").mkdir(parents=True)
+    features = {"action": {"dtype": "float32"}, "top": {"dtype": features}}
+    (folder / "meta" / "info.json").write_text(json.dumps({"fps": 30, "features": features, **info}))
+    return folder / "meta" / "episodes" / "chunk-000" / "file-000.parquet"
+
+
+def test_lerobot_2_has_a_file_for_each_episode(lab, films, tmp_path):
+    lerobot(
+        tmp_path, "video", video_path="videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
+    )
+    (videos := tmp_path / "videos" / "chunk-000" / "top").mkdir(parents=True)
+    for index, name in enumerate(("copy.mp4", "other.mp4")):
+        (videos / f"episode_{index:06}.mp4").write_bytes((films / name).read_bytes())
+    episodes = [json.dumps({"episode_index": index, "tasks": ["open the drawer"]}) for index in range(2)]
+    (tmp_path / "meta" / "episodes.jsonl").write_text("\n".join(episodes))
+    assert found(check(lab, tmp_path, "--workers", 1)) == [("drawer", "episode_000000", "video")]
+
+
+def test_lerobot_3_episodes_share_a_file(lab, films, tmp_path):
+    meta = lerobot(tmp_path / "set", "video", video_path="{video_key}-{chunk_index:03d}-{file_index:03d}.mp4")
+    inputs = ("-i", films / "other.mp4", "-i", films / "held.mp4")
+    scenes.ffmpeg(*inputs, "-filter_complex", "concat", "-preset", "ultrafast", tmp_path / "set" / "top-000-000.mp4")
+    video = {"chunk_index": [0, 0], "file_index": [0, 0], "from_timestamp": [0.0, 7.0], "to_timestamp": [7.0, 14.0]}
+    pl.DataFrame({"episode_index": [0, 1]} | {f"videos/top/{k}": v for k, v in video.items()}).write_parquet(meta)
+    report = check(lab, tmp_path / "set", "--workers", 1, "--write-clean", tmp_path / "clean")
+    assert found(report) == [("drawer", "episode_000001", "video")]
+    assert json.loads((tmp_path / "clean" / "clean_episodes.json").read_text()) == [0]
+
+
+def test_lerobot_frames_stored_as_images_are_a_video(lab, films, tmp_path):
+    meta = lerobot(tmp_path / "set", "image", data_path="data-{file_index:03d}.parquet")
+    pl.DataFrame({"episode_index": [4], "data/file_index": [0]}).write_parquet(meta)
+    scenes.ffmpeg("-i", films / "copy.mp4", tmp_path / "%03d.jpg")
+    frames = [{"bytes": path.read_bytes()} for path in sorted(tmp_path.glob("*.jpg"))]
+    rows = {"episode_index": 4, "timestamp": [at / 15 for at in range(len(frames))], "top": frames}
+    pl.DataFrame(rows).write_parquet(tmp_path / "set" / "data-000.parquet")
+    assert found(check(lab, tmp_path / "set", "--workers", 1)) == [("drawer", "episode_000004", "video")]
+
+
+def test_a_video_over_the_limit_is_unreadable(lab, films, monkeypatch):
+    check(lab, films / "other.png", code=0)  # Hashes the cohort's video under the real limit.
+    monkeypatch.setattr(pictures, "MAX_VIDEO_S", 2)
+    assert "over the limit" in check(lab, films / "other.mp4")["unreadable_records"][0]["reason"]
+
+
+def test_a_later_cohort_s_video_is_found_by_stored_fingerprints(films, tmp_path):
+    lab = Lab(tmp_path)
+    check(lab, films / "copy.mp4", code=0)
+    freeze(lab, {name: {"media": str(films / f"{name}.mp4")} for name in ("held", "other")})
+    recheck_releases(lab.project, lab.project.store.snapshot(), ContaminationRules())
+    assert found(lab.cli("contamination", "show", "r", "--json").json) == [("held", "copy.mp4", "video")]
