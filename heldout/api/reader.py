@@ -7,7 +7,7 @@ import polars as pl
 
 from heldout.project import Project
 from heldout.publishing.tables import PUBLICATIONS
-from heldout.query import rollouts, scores
+from heldout.query import index, ratings, rollouts, scores
 from heldout.query.listing import Listings
 from heldout.query.publications import find_publication
 from heldout.query.records import find_record
@@ -66,6 +66,30 @@ class Reader:
     def rollout(self, name: str, *, model: str | None = None, cohort: str | None = None) -> dict[str, Any]:
         """One rollout, by its id or your `rollout_id`, with its `trace` and the history of its `labels`."""
         return find_record(self.project, self.listings, name, model=model, cohort=cohort)
+
+    def ratings(self, *, board: str | None = None, publication: str | None = None) -> pl.DataFrame:
+        """Ratings from every vote stored now, as `heldout ratings` gives them, or those of a publication."""
+        found = None if publication is None else find_publication(self.project, publication)
+        return ratings.ratings(self.project, found, board=board)
+
+    def index(
+        self, *, category: str | None = None, publication: str | None = None, methodology: str | None = None
+    ) -> pl.DataFrame:
+        """The leaderboard: one row for each model family in each category, by rank."""
+        found = find_publication(self.project, publication, methodology)
+        return index.leaderboard(self.project, found, category=category)
+
+    def dimensions(
+        self,
+        *,
+        family: str | None = None,
+        category: str | None = None,
+        publication: str | None = None,
+        methodology: str | None = None,
+    ) -> pl.DataFrame:
+        """The scores that the index is made of: one row for each dimension of each family."""
+        found = find_publication(self.project, publication, methodology)
+        return index.dimensions(self.project, found, family=family, category=category)
 
     def publications(self) -> pl.DataFrame:
         """Oldest first."""

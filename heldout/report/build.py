@@ -11,8 +11,10 @@ from heldout.errors import InputError
 from heldout.project import Project
 from heldout.query.publications import Publication, latest_publication
 from heldout.report.static_site import Contents, Limits, StaticSite
+from heldout.rollouts.tables import RAW_ROLLOUTS
 
 MANIFEST = "heldout-report.json"
+BRIEF_ABOVE_ROLLOUTS = 20_000
 _UNFINISHED = ".unfinished-report-"
 
 
@@ -30,12 +32,17 @@ def report_folder(project: Project) -> Path:
 
 
 def refresh_report(project: Project) -> Written | None:
-    """Brings that folder up to date. None if it is already, as after a backfill."""
+    """Brings that folder up to date. None if it is already, as after a backfill.
+
+    A large project gets a brief report, so that a day's run costs only what changed.
+    """
     with project.store.lock("report"):
         latest, folder = latest_publication(project), report_folder(project)
         if latest is None or _manifest(folder).get("publication") == latest.publication:
             return None
-        return write_report(project, latest, folder)
+        stored = project.store.snapshot().live.filter(table=RAW_ROLLOUTS.name)["rows"].sum()
+        limits = Limits(lists=200, is_brief=True) if stored > BRIEF_ABOVE_ROLLOUTS else Limits()
+        return write_report(project, latest, folder, limits=limits)
 
 
 def write_report(

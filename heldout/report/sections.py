@@ -85,7 +85,7 @@ def _commonest_first(family: dict[str, Score]) -> list[tuple[str, Score]]:
 
 def _targeted_modes(site: Site, scored: ScoredRun) -> list[dict[str, Any]]:
     """Failing labels among the tasks that target each failure mode. They are counts, not corrected rates."""
-    if scored.headline["status"] != "published":
+    if site.is_brief or scored.headline["status"] != "published":
         return []
     rows = site.listing(scored).lazy().drop_nulls(["failure_mode", "success"])
     counts = rows.group_by("failure_mode").agg(failed=(pl.col("success") == 0).sum(), rollouts=pl.len())

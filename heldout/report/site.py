@@ -20,6 +20,7 @@ from heldout.report.scored_runs import ScoredRun, scored_runs
 from heldout.storage.media import Media
 from heldout.storage.snapshot import Snapshot
 
+LEFT_OUT = "left-out.html"
 GLIMPSED = ("output", "error", "media")
 GLIMPSE = pl.coalesce("error", "output").str.slice(0, 120).alias("glimpse")
 
@@ -47,6 +48,8 @@ class Site:
     is_static = False
     is_public = False
     """A public page holds no prompt, output, media, task id or other free text of a rollout."""
+    is_brief = False
+    """A brief site shows what the publication's own rows hold, and never calls `listing`."""
 
     def __init__(self, project: Project, publication: Publication, listings: Listings | None = None) -> None:
         self.project = project
@@ -115,6 +118,10 @@ class Site:
     def _list_link(self, scored: ScoredRun, where: RolloutFilter) -> str:
         fields = {name: value for name, value in vars(where).items() if value}
         return "rollouts.html?" + urlencode({"run": scored.run.run_key, **fields}, doseq=True)
+
+    def at(self, link: str, anchor: str) -> str:
+        """A link to a place in a page, if the page is there."""
+        return link if link == LEFT_OUT else f"{link}#{anchor}"
 
     def rollout_link(self, scored: ScoredRun, rollout: str) -> str | None:
         """None if the site has no page for it."""

@@ -16,10 +16,9 @@ from heldout.report.pages.rollouts import NAV, list_page
 from heldout.report.rendering import STATIC_FOLDER, Frame
 from heldout.report.rollout_page import rollout_page
 from heldout.report.scored_runs import ScoredRun
-from heldout.report.site import GLIMPSE, GLIMPSED, Page, Site
+from heldout.report.site import GLIMPSE, GLIMPSED, LEFT_OUT, Page, Site
 from heldout.storage.media import Media
 
-LEFT_OUT = "left-out.html"
 _RECORDS_AT_ONCE = 250
 
 
@@ -28,6 +27,8 @@ class Limits:
     rollouts: int = 1_000
     lists: int = 500
     media_bytes: int = 200_000_000
+    is_brief: bool = False
+    """Scores and their calculations alone, at a cost that does not grow with the rollouts."""
 
 
 @dataclass
@@ -51,6 +52,7 @@ class StaticSite(Site):
     def __init__(self, project: Project, publication: Publication, folder: Path, limits: Limits, public: bool) -> None:
         super().__init__(project, publication)
         self.is_public = public
+        self.is_brief = limits.is_brief
         self.limits = limits
         self.contents = Contents()
         self._folder = folder
@@ -64,7 +66,7 @@ class StaticSite(Site):
         shutil.copytree(STATIC_FOLDER, self._folder / "static")
         # The main pages link first, so they are the last to run out of lists.
         main = sorted(self.pages.values(), key=lambda page: page.nav is None)
-        chosen = {} if self.is_public else self._choose_rollouts()
+        chosen = {} if self.is_public or self.is_brief else self._choose_rollouts()
         for page in main:
             self._write(page)
         for scored, rows in chosen.items():
@@ -77,6 +79,7 @@ class StaticSite(Site):
         return self.contents
 
     def _list_link(self, scored: ScoredRun, where: RolloutFilter) -> str:
+        where = RolloutFilter(cell=where.cell) if self.is_brief else where
         key = (scored.run.run_key, where)
         if key not in self._lists:
             if len(self._lists) < self.limits.lists:

@@ -12,6 +12,10 @@ from heldout.rollouts.tables import RAW_ROLLOUTS
 
 
 def trust_in(site: Site, scored: ScoredRun) -> dict[str, Any]:
+    return {"scored": scored, "counts": None if site.is_brief else _counts(site, scored)}
+
+
+def _counts(site: Site, scored: ScoredRun) -> dict[str, Any]:
     rows, run_key = site.listing(scored), scored.run.run_key
     audited = rows.filter("in_sample", source="human").drop_nulls(["success", "judge_success"])
     pairs = audited.group_by(pl.col("judge_success", "success") == 1).len()
@@ -20,7 +24,6 @@ def trust_in(site: Site, scored: ScoredRun) -> dict[str, Any]:
     ever_added = ever_added.filter(pl.col("recorded_at").dt.date() <= site.publication.day)
     is_left_out = site.rules.scoring.errors == "exclude"
     return {
-        "scored": scored,
         "pairs": {(judge, person): count for judge, person, count in pairs.rows()},
         "errors": int(rows["stratum"].null_count()),
         "ungradable": int((rows["outcome"] == UNGRADABLE).sum()) if is_left_out else 0,

@@ -33,10 +33,17 @@ def pages(site: Site) -> Iterator[Page]:
 
 def list_page(site: Site, name: str, scored: ScoredRun, where: RolloutFilter, offset: int = 0) -> Page:
     title = " · ".join(filter(None, [scored.run.model, scored.cell_name(where.cell)]))
-    return Page(name, title, "rollouts.html", lambda: _context(site, scored, where, offset))
+
+    def context() -> dict[str, Any]:
+        is_whole_scope = where == RolloutFilter(cell=where.cell) and not offset
+        metrics = scored.scopes.get(where.cell, {}) if is_whole_scope else {}
+        listed = {"previews": []} if site.is_brief else _listed(site, scored, where, offset)
+        return {"scored": scored, "where": where, "metrics": metrics} | listed
+
+    return Page(name, title, "rollouts.html", context)
 
 
-def _context(site: Site, scored: ScoredRun, where: RolloutFilter, offset: int) -> dict[str, Any]:
+def _listed(site: Site, scored: ScoredRun, where: RolloutFilter, offset: int) -> dict[str, Any]:
     listing, scope = site.listing(scored).lazy(), RolloutFilter(cell=where.cell)
     views = {label: replace(scope, **changes) for label, changes in _VIEWS.items()}
     counted = {label: view.expression() for label, view in (views | {"shown": where}).items()}
@@ -48,9 +55,6 @@ def _context(site: Site, scored: ScoredRun, where: RolloutFilter, offset: int) -
         row["name"] = evidence_number(site.project.seed, row["rollout"]) if site.is_public else rollout_name(row)
     conditions = {name: value for name, value in vars(where).items() if value and name != "cell"}
     return {
-        "scored": scored,
-        "where": where,
-        "metrics": scored.scopes.get(where.cell, {}) if where == scope and not offset else {},
         "views": [(label, view, totals[label]) for label, view in views.items() if totals[label]],
         "conditions": {} if where in views.values() else conditions,
         "rows": rows,

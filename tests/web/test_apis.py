@@ -1,0 +1,111 @@
+"""The Python API, the REST API and the MCP server give the same answers."""
+
+import asyncio
+import subprocess
+import sys
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+import heldout
+from heldout.api.mcp_server import create_mcp_server
+
+
+def test_importing_the_package_loads_no_library():
+    probe = "import heldout, sys; print({'polars', 'pydantic', 'deltalake'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("filters", "count"),
+    [
+        ({}, 164),
+        ({"model": "v1"}, 92),
+        ({"model": "<b>v2", "cell": "cube"}, 24),
+        ({"cohort": "chat", "outcome": "failure"}, 5),
+        ({"cohort": "chat", "outcome": ["aborted", "error"]}, 2),
+        ({"source": "human"}, 100),
+        ({"source": "code"}, 19),
+        ({"membership": "held_out_eval"}, 164),
+        ({"membership": "train"}, 0),
+    ],
+)
+def test_python_and_rest_filter_alike_and_pages_cover_each_rollout_once(world, connect, filters, count):
+    frame, client = heldout.open(world.root).rollouts(**filters), connect(world)
+    paged, offset = [], 0
+    while offset is not None:
+        page = client.get("/api/v1/rollouts", params=filters | {"limit": 50, "offset": offset}).json()
+        paged, offset = paged + [item["rollout"] for item in page["items"]], page["next_offset"]
+    assert frame.height == page["total"] == count
+    assert paged == frame["rollout"].to_list()
+    assert frame.schema == heldout.open(world.root).rollouts(limit=1).schema
+
+
+def test_scores_equal_the_commands(world, connect):
+    expected = world.cli("scores", "--json").json
+    assert connect(world).get("/api/v1/scores?limit=1000").json()["items"] == expected
+    frame = heldout.open(world.root).scores(cohort="chat", metric="success_rate", cell="easy")
+    assert frame["value"].to_list() == [pytest.approx(14 / 19)]
+
+
+def test_a_rollout_has_its_trace_and_its_labels(world, connect):
+    found = connect(world).get("/api/v1/rollouts/007").json()
+    assert (found["rollout_id"], found["output"], found["outcome"]) == ("007", world.markup, "success")
+    assert found["labels"][-1]["details"]["tree"]["findings"][0]["evidence"] == [{"step": 2, "quote": "I think so."}]
+    assert heldout.open(world.root).rollout(found["rollout"])["trace"] == found["trace"] is not None
+
+
+def test_mistakes_are_explained(world, connect):
+    with pytest.raises(heldout.HeldoutError, match="Did you mean 'arm'"):
+        heldout.open(world.root).rollouts(cohort="arms")
+    client = connect(world)
+    for query, status in (("limit=1001", 422), ("offset=-1", 422), ("source=x", 422), ("outcome=x", 400)):
+        reply = client.get(f"/api/v1/rollouts?{query}")
+        assert (reply.status_code, query.split("=")[0] in reply.json()["detail"]) == (status, True)
+
+
+def test_the_schema_lists_the_api_alone(world, connect):
+    paths = connect(world).get("/api/v1/openapi.json").json()["paths"]
+    assert all(path.startswith("/api/v1/") for path in paths)
+    named = {parameter["name"] for parameter in paths["/api/v1/rollouts"]["get"]["parameters"]}
+    assert named == {"model", "cohort", "cell", "outcome", "source", "membership", "limit", "offset"}
+
+
+def test_a_reader_sees_an_appeal_filed_over_rest(own_world, connect):
+    reader, body = heldout.open(own_world.root), {"outcome": "failure", "reason": "It guessed."}
+    assert reader.rollouts(cohort="chat", outcome="failure").height == 5
+    assert connect(own_world).post("/api/v1/rollouts/007/appeals", json=body).status_code == 401
+    assert connect(own_world, "simulated-1").post("/api/v1/rollouts/007/appeals", json=body).status_code == 201
+    assert reader.rollouts(cohort="chat", outcome="failure").height == 6
+
+
+def test_a_real_mcp_client_lists_the_failed_held_out_rollouts_of_one_version(world):
+    command = StdioServerParameters(command=sys.executable, args=["-m", "heldout", "mcp"], cwd=world.root)
+    wanted = {"model": "v1", "cohort": "chat", "outcome": "failure", "membership": "held_out_eval"}
+
+    async def session():
+        async with Client(command) as client:
+            tools = (await client.list_tools()).tools
+            return (
+                tools,
+                await client.call_tool("list_rollouts", wanted),
+                await client.call_tool("list_scores", {"model": "v9"}),
+            )
+
+    tools, failed, mistaken = asyncio.run(session())
+    assert all(tool.annotations.read_only_hint for tool in tools)
+    assert [item["task"] for item in failed.structured_content["items"]] == [
+        f"{world.secret}-chat-{n}" for n in range(14, 19)
+    ]
+    assert mistaken.is_error
+    assert "There is no model named 'v9'" in mistaken.content[0].text
+
+
+def test_mcp_writes_only_when_a_person_is_named(own_world):
+    async def appeal(reviewer):
+        async with Client(create_mcp_server(heldout.open(own_world.root), reviewer)) as client:
+            return await client.call_tool("appeal_label", {"rollout": "007", "outcome": "failure", "reason": "Wrong."})
+
+    assert asyncio.run(appeal(None)).is_error
+    label = asyncio.run(appeal("simulated-1")).structured_content["labels"][-1]
+    assert (label["author"], label["kind"], label["note"]) == ("simulated-1", "appeal", "Wrong. (filed through MCP)")
