@@ -1,14 +1,16 @@
 """The project's own Dagster instance."""
 
 import os
+from importlib import util
 from pathlib import Path
 
 import dagster as dg
 import yaml
 
+from heldout.errors import MissingExtraError
 from heldout.project import Project
 
-INSTANCE_SETTINGS = {
+INSTANCE_SETTINGS: dict[str, object] = {
     "telemetry": {"enabled": False},
     # Runs share tables and judges' rate limits, so a backfill takes its days in turn.
     "concurrency": {"runs": {"max_concurrent_runs": 1}},
@@ -16,13 +18,19 @@ INSTANCE_SETTINGS = {
 
 
 def dagster_home(project: Project) -> Path:
-    """The instance's folder. A `dagster.yaml` that is already there is the user's to edit."""
-    home = project.local_state / "dagster"
+    """The instance's folder. Its `dagster.yaml` follows `heldout.yaml`, and is rewritten when that changes."""
+    settings = dict(INSTANCE_SETTINGS)
+    if project.settings.postgres:
+        if util.find_spec("dagster_postgres") is None:
+            raise MissingExtraError("Dagster on PostgreSQL", "production")
+        settings["storage"] = {"postgres": {"postgres_url": project.settings.postgres}}
+    text = "# Written from heldout.yaml. Edits here are lost.\n" + yaml.safe_dump(settings)
+    file = project.local_state / "dagster" / "dagster.yaml"
     with project.store.lock("dagster"):
-        home.mkdir(parents=True, exist_ok=True)
-        if not (home / "dagster.yaml").exists():
-            (home / "dagster.yaml").write_text(yaml.safe_dump(INSTANCE_SETTINGS))
-    return home
+        if not file.exists() or file.read_text() != text:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text)
+    return file.parent
 
 
 def open_instance(project: Project) -> dg.DagsterInstance:

@@ -26,7 +26,8 @@ _KEEP_HISTORY = {
 _NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
 _LAST_BATCH = "heldout.batch"
 _COMPACT_EVERY = 64
-_SMALL_FILE_BYTES = 4 << 20
+_SMALL_FILE_BYTES = 1 << 20
+_FULL_FILE_BYTES = 64 << 20
 # Row groups bound the writer's memory, and let a reader skip to one batch.
 _ROW_GROUP = 131_072
 _WRITER = WriterProperties(compression="SNAPPY", max_row_group_size=_ROW_GROUP)
@@ -146,6 +147,20 @@ class DeltaTables:
             if max(Counter(partition_folders(table, file) for file in handle.file_uris()).values()) > 8:
                 with writing(table):
                     handle.optimize.compact(target_size=_SMALL_FILE_BYTES, writer_properties=_WRITER)
+
+    def compact(self, table: Table) -> int:
+        """Merges small files, and returns how many fewer there are."""
+        with self.handle(table) as handle, writing(table):
+            if handle is None:
+                return 0
+            merged = handle.optimize.compact(target_size=_FULL_FILE_BYTES, writer_properties=_WRITER)
+            return int(merged["numFilesRemoved"] - merged["numFilesAdded"])
+
+    def forget(self, table: Table, bases: Collection[str]) -> None:
+        """Drops a derived table's rows for some bases."""
+        with self.handle(table) as handle, writing(table):
+            if handle is not None and bases:
+                handle.delete(f"basis IN ({', '.join(repr(basis) for basis in bases if basis.isalnum())})")
 
     def _caught_up(self, table: Table) -> DeltaTable | None:
         if table.name in self._handles:

@@ -1,0 +1,1 @@
+"""Running Heldout for a team: a development stack, diagnosis and upkeep."""
