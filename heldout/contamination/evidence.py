@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from heldout.contamination.postings import Postings, slot_keys
 from heldout.contamination.words import PERMUTATIONS, Array, datasketch_permutations, minhash
@@ -61,7 +62,9 @@ def template_of(texts: pl.DataFrame, owner: str, rules: ContaminationRules) -> T
 def task_evidence(inputs: pl.DataFrame, rules: ContaminationRules) -> pl.DataFrame:
     """Takes fingerprints with `text` and `has_scene`, and leaves out generic instructions."""
     template = template_of(inputs, "whole", rules)
-    is_instruction = pl.Series([_INSTRUCTION.fullmatch(text[:1000]) is not None for text in inputs["text"]], dtype=bool)
+    is_instruction = pl.Series(
+        [_INSTRUCTION.fullmatch(text[:1000]) is not None for text in inputs["text"]], dtype=pl.Boolean
+    )
     is_generic = (
         (pl.lit(is_instruction) & (pl.col("words") < rules.instruction_words))
         | (pl.col("has_scene") & (pl.col("words") < rules.instruction_words // 2))
@@ -121,6 +124,4 @@ def _with_evidence(texts: pl.DataFrame, chosen: list[tuple[Array, int]]) -> pl.D
 
 
 def _lists(hashes: Array, counts: Array) -> pl.Series:
-    import pyarrow as pa
-
     return pl.Series(pa.LargeListArray.from_arrays(np.append(0, np.cumsum(counts)), hashes.view(np.int64)))

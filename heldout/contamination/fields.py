@@ -115,8 +115,8 @@ def group_label(kind: str, member: str) -> str:
 
 
 def label_keys(labels: Iterable[str]) -> NDArray[np.int64]:
-    hashes = [xxhash.xxh3_64_intdigest(label.encode(errors="replace")) for label in labels]
-    return np.array(hashes, np.uint64).view(np.int64)
+    hashes = (xxhash.xxh3_64_intdigest(label.encode(errors="replace")) for label in labels)
+    return np.fromiter(hashes, np.uint64).view(np.int64)
 
 
 def group_members(groups: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

@@ -135,7 +135,7 @@ def _embedded_thumbnails(clip: Clip) -> Iterator[tuple[float, Array]]:
 
 
 def _image_hash(frame: Array) -> bytes:
-    edges = np.stack(np.gradient(frame.astype(np.float32)), axis=2)
+    edges = np.dstack(list(np.gradient(frame.astype(np.float32))))
     # A blank picture is like every other blank picture, and is no evidence.
     if np.abs(edges).max() <= _NOISE:
         return b""
@@ -206,12 +206,12 @@ def _align(thinned: Array, held_out: Array, bounds: Array, most_bits: int) -> Ar
                 there = at * _STRIDE + offset
                 if thinned[at, 0] == 0 or other[there, 0] == 0:
                     continue
-                distance = 0
+                distance = np.int64(0)
                 for word in range(BITS // 64):
                     distance += _ones(thinned[at, word] ^ other[there, word])
                 if distance <= most_bits:
                     first, last = first if matched else at, at
-                    matched, total = matched + 1, total + distance
+                    matched, total = matched + 1, total + int(distance)
                 else:
                     missed += 1
                     if missed > allowed:

@@ -22,18 +22,18 @@ from heldout.storage.store import Store
 
 TARGET_SCHEMA = pl.Schema(
     {
-        "cohort": pl.String,
-        "task": pl.String,
-        "task_digest": pl.String,
-        "rollout": pl.String,
-        "part": pl.String,
-        "key": pl.Int64,
-        "words": pl.Int64,
+        "cohort": pl.String(),
+        "task": pl.String(),
+        "task_digest": pl.String(),
+        "rollout": pl.String(),
+        "part": pl.String(),
+        "key": pl.Int64(),
+        "words": pl.Int64(),
         "shingles": pl.List(pl.Int64),
-        "needed": pl.Int64,
+        "needed": pl.Int64(),
         "slots": pl.List(pl.Int64),
-        "is_video": pl.Boolean,
-        "frames": pl.Binary,
+        "is_video": pl.Boolean(),
+        "frames": pl.Binary(),
     }
 )
 IS_TEXT = pl.col("words").is_not_null()
@@ -60,12 +60,13 @@ class Targets:
 
     @classmethod
     def of(cls, rules: ContaminationRules, cohorts: list[CheckedCohort], rows: pl.DataFrame) -> "Targets":
-        ordered = rows.select(TARGET_SCHEMA.names()).sort("cohort", "key", "task", "rollout", "part")
-        return cls(rules, cohorts, ordered.with_columns(probe=pl.struct("cohort", "key").rle_id().cast(pl.Int64)))
+        ordered = rows.select(TARGET_SCHEMA.names()).sort(pl.col("cohort").rank("dense"), "key", maintain_order=True)
+        is_new = pl.any_horizontal(pl.col("cohort", "key").ne_missing(pl.col("cohort", "key").shift()))
+        return cls(rules, cohorts, ordered.with_columns(probe=(is_new.cum_sum() - 1).cast(pl.Int64)))
 
     @property
     def probes(self) -> pl.DataFrame:
-        return self.rows.filter(pl.col("probe").is_first_distinct()).drop("cohort", "task", "task_digest", "rollout")
+        return self.rows.drop("cohort", "task", "task_digest", "rollout").filter(pl.col("probe").diff().ne_missing(0))
 
 
 def build_targets(
@@ -104,7 +105,7 @@ def _owners(snapshot: Snapshot, tasks: pl.DataFrame, run_keys: list[str]) -> pl.
         .select("task", "task_digest", "groups", "media", "rollout", "rollout_id")
         .join(tasks.lazy(), on="task_digest", how="semi")
     )
-    return pl.concat([tasks.drop("text"), rollouts.collect()], how="diagonal").sort("task", "rollout")
+    return pl.concat([tasks.drop("text"), rollouts.collect()], how="diagonal")
 
 
 def _texts(
@@ -130,7 +131,7 @@ def _ids(owners: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 
 def _groups(owners: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    stated = owners.drop_nulls("groups").unique(["task", "groups"], keep="first", maintain_order=True)
+    stated = _first_owners(owners, "groups")
     members = pl.DataFrame(
         [
             (groups, kind, group_label(kind, member))
@@ -140,12 +141,14 @@ def _groups(owners: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         dict.fromkeys(("groups", "kind", "label"), pl.String),
         orient="row",
     )
-    rows = stated.join(members, on="groups", maintain_order="left").unique(["task", "label"], keep="first")
+    rows = stated.join(members, on="groups", maintain_order="left").unique(
+        ["task", "label"], keep="first", maintain_order=True
+    )
     return _labelled(rows, "group"), sorted(set(members["kind"]))
 
 
 def _media(owners: pl.DataFrame, hash_media: HashMedia | None) -> pl.DataFrame:
-    stated = owners.drop_nulls("media").unique(["task", "media"], keep="first", maintain_order=True)
+    stated = _first_owners(owners, "media")
     files = [(row, media) for row, value in enumerate(stated["media"]) for media in decode_media(value)]
     hashed = hash_media([media for _, media in files]) if hash_media and files else {}
     pictures = [hashed.get(media) or Picture(media.digest) for _, media in files]
@@ -156,6 +159,12 @@ def _media(owners: pl.DataFrame, hash_media: HashMedia | None) -> pl.DataFrame:
     )
 
 
+def _first_owners(owners: pl.DataFrame, column: str) -> pl.DataFrame:
+    """Each task with each of its values, and the task itself or else the first rollout that states it."""
+    first = pl.when(pl.col("rollout").null_count() == 0).then(pl.col("rollout").min())
+    return owners.drop_nulls(column).group_by("task", "task_digest", column).agg(first).sort("task", "rollout")
+
+
 def _labelled(rows: pl.DataFrame, part: str) -> pl.DataFrame:
-    keys = pl.Series(label_keys(rows["label"].to_list()))
+    keys = pl.Series(label_keys(rows["label"]))
     return rows.select("task", "task_digest", "rollout").with_columns(part=pl.lit(part), key=keys)

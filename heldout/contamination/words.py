@@ -82,7 +82,7 @@ def minhash(shingles: Array, starts: Array, ends: Array, permutations: Array) ->
     """For each range of shingles, datasketch's MinHash of their upper 32 bits."""
     signatures = np.full((len(starts), PERMUTATIONS), 0xFFFFFFFF, np.uint32)
     factors, terms = np.array(permutations[0], np.uint32), np.array(permutations[1], np.uint32)
-    _minhash(np.require(shingles, np.uint64, "CW"), starts, ends, factors, terms, signatures)
+    _minhash(np.require(shingles, np.uint64, ["C", "W"]), starts, ends, factors, terms, signatures)
     return signatures
 
 

@@ -2,11 +2,13 @@
 
 import multiprocessing
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
 from typing import TypeVar
 
+from heldout.engine import cluster_executor
 from heldout.errors import HeldoutError
 
 Piece = TypeVar("Piece")
@@ -20,7 +22,7 @@ def run_pieces(
     on_done: Callable[[Piece], None] = lambda _: None,
 ) -> list[Result]:
     """Results in the order of `pieces`. `work` must pickle; with no executor it runs in this process."""
-    if executor is None or len(pieces) < 2:
+    if executor is None or (len(pieces) < 2 and isinstance(executor, ProcessPoolExecutor)):
         results = []
         for piece in pieces:
             results.append(work(piece))
@@ -40,6 +42,17 @@ def run_pieces(
 
 
 @contextmanager
+def executor_for(engine: str | None, workers: int | None = None) -> Iterator[Executor | None]:
+    """The project's cluster if it names one, and this machine's cores otherwise."""
+    if engine is None:
+        with local_executor(workers) as executor:
+            yield executor
+    else:
+        with cluster_executor(engine) as (on_cluster, _):
+            yield on_cluster
+
+
+@contextmanager
 def local_executor(workers: int | None = None) -> Iterator[Executor | None]:
     """A process for each core, started only when work arrives. None for one worker."""
     workers = workers or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
@@ -53,7 +66,6 @@ def local_executor(workers: int | None = None) -> Iterator[Executor | None]:
 
 def _exit_with_parent() -> None:
     """A worker whose command was killed would otherwise wait for work for ever."""
-    import threading
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

@@ -50,18 +50,19 @@ def check_release(
     """
     from heldout.contamination import check
     from heldout.contamination.exchange import import_targets
-    from heldout.contamination.workers import local_executor
+    from heldout.contamination.workers import executor_for
 
     if against and (models or paraphrases):
         raise InputError("--model and --paraphrases need the project itself, so they cannot go with --against.")
-    with working("Checking") as report, local_executor(workers) as executor:
+    opened = None if against else project_at(project)
+    with working("Checking") as report, executor_for(opened.settings.engine if opened else None, workers) as executor:
         request = check.Request(sources, name, parse_map(renames), write_clean, report)
         if against:
             scratch = Path(typer.get_app_dir("heldout")) / "scans"
             checked = check.check_against(import_targets(against), request, scratch, executor)
-        else:
+        elif opened:
             checked = check.check_release(
-                project_at(project),
+                opened,
                 request,
                 models=models or (),
                 keeps_signatures=not no_fingerprints,

@@ -122,7 +122,7 @@ def export(
     from heldout.contamination.exchange import export_targets
     from heldout.contamination.status import held_out_cohorts
     from heldout.contamination.targets import build_targets
-    from heldout.contamination.workers import local_executor
+    from heldout.contamination.workers import executor_for
     from heldout.methodology.files import load_methodology
 
     opened = project_at(project)
@@ -130,7 +130,7 @@ def export(
     versions = [find_cohort(snapshot, cohort)] if cohort else held_out_cohorts(snapshot)
     if not versions:
         raise InputError("There is no active cohort to export. Run: heldout cohort add NAME TASKS.csv")
-    with working("Fingerprinting") as report, local_executor() as executor:
+    with working("Fingerprinting") as report, executor_for(opened.settings.engine) as executor:
         hash_media = partial(hash_cohort_media, opened, rules, executor, report)
         export_targets(build_targets(opened.store, snapshot, versions, rules, hash_media), file)
     say(f"Wrote the fingerprints of {listed(version.cohort for version in versions)} to {file}.")
