@@ -1,4 +1,4 @@
-"""Has the methodology's graders grade the rollouts that they have not seen."""
+"""Has the methodology's code graders grade the rollouts that they have not seen. It calls no model."""
 
 from collections.abc import Sequence
 
@@ -7,14 +7,14 @@ import polars as pl
 from heldout.grading.matching import grade_by_matching
 from heldout.grading.record import record_pre_grades
 from heldout.grading.tables import PRE_GRADES
-from heldout.methodology.graders import GraderRules
+from heldout.methodology.graders import CodeRules, ConstraintRules, JsonRules, PythonRules, WordErrorRules
 from heldout.methodology.rules import Rules
 from heldout.project import Project
 from heldout.rollouts.runs import Run, rollouts_of
 from heldout.storage.snapshot import Snapshot
 
 
-def ungraded(snapshot: Snapshot, run: Run, grader: GraderRules) -> pl.LazyFrame:
+def ungraded(snapshot: Snapshot, run: Run, grader: CodeRules) -> pl.LazyFrame:
     graded = snapshot.scan(PRE_GRADES, [run.run_key]).filter(grader_digest=grader.digest).select("rollout")
     return rollouts_of(snapshot, run).filter(status="completed").join(graded, on="rollout", how="anti")
 
@@ -24,14 +24,34 @@ def grade_runs(project: Project, snapshot: Snapshot, rules: Rules, runs: Sequenc
     frames = []
     for run in runs:
         for grader in rules.graders:
-            if not grader.applies_to(run.cohort):
+            if not isinstance(grader, CodeRules) or not grader.applies_to(run.cohort):
                 continue
-            rollouts = ungraded(snapshot, run, grader).select("rollout", "run_key", "output", "expected").collect()
-            if rollouts.height:
+            rollouts = ungraded(snapshot, run, grader)
+            if not isinstance(grader, PythonRules):
+                rollouts = rollouts.select("rollout", "run_key", "output", "expected")
+            if (rows := rollouts.collect()).height:
                 about = {"source": "code", "author": grader.name, "grader_digest": grader.digest}
-                grades = rollouts.select("rollout", "run_key", **{k: pl.lit(v) for k, v in about.items()})
-                frames.append(grades.hstack(grade_by_matching(rollouts, grader)))
+                grades = rows.select("rollout", "run_key", **{k: pl.lit(v) for k, v in about.items()})
+                frames.append(grades.hstack(_grade(project, rows, grader)))
     if not frames:
         return 0
     with project.store.batch("grade") as batch:
-        return record_pre_grades(batch, pl.concat(frames).sort("rollout", "author"), rules.success.criterion)
+        grades = pl.concat(frames, how="diagonal").sort("rollout", "author")
+        return record_pre_grades(batch, grades, rules.success.criterion)
+
+
+def _grade(project: Project, rollouts: pl.DataFrame, grader: CodeRules) -> pl.DataFrame:
+    # Each kind brings its own library, which a project that does not use it should not wait for.
+    if isinstance(grader, JsonRules | ConstraintRules):
+        from heldout.grading.formats import grade_constraints, grade_json
+
+        return grade_json(rollouts, grader) if isinstance(grader, JsonRules) else grade_constraints(rollouts, grader)
+    if isinstance(grader, WordErrorRules):
+        from heldout.grading.transcripts import grade_word_errors
+
+        return grade_word_errors(rollouts, grader)
+    if isinstance(grader, PythonRules):
+        from heldout.grading.functions import grade_by_function
+
+        return grade_by_function(rollouts, grader, project.media)
+    return grade_by_matching(rollouts, grader)

@@ -3,25 +3,31 @@
 import polars as pl
 
 from heldout.grading.tables import IMPORTED, PRE_GRADES, VERIFIED
+from heldout.judges.panel import judges_of
+from heldout.methodology.graders import CodeRules
 from heldout.methodology.rules import Rules
-from heldout.outcomes import FAILURE
+from heldout.outcomes import FAILURE, SUCCESS
 from heldout.rollouts.runs import Run
 from heldout.storage.snapshot import Snapshot
 
 
 def current_grades(snapshot: Snapshot, run: Run, rules: Rules) -> pl.DataFrame:
     """Each grader's last verdict on each rollout, with `is_trusted` and `is_success`."""
-    graders = [grader for grader in rules.graders if grader.applies_to(run.cohort)]
+    graders = [grader for grader in rules.graders if isinstance(grader, CodeRules) and grader.applies_to(run.cohort)]
+    judges = {digest: judge.name for digest, judge in judges_of(snapshot, run, rules).items()}
     digest = pl.col("grader_digest")
     # An imported judge only sorts rollouts into strata, so it serves whatever its criterion was.
     is_verified = (digest == VERIFIED) & pl.col("criterion").is_in(rules.success.accepted_criteria)
-    counts = (digest == IMPORTED) | is_verified | digest.is_in([grader.digest for grader in graders])
-    trusted = [grader.digest for grader in graders if getattr(grader, "trusted", False)]
+    counts = (digest == IMPORTED) | is_verified | digest.is_in([*judges, *(grader.digest for grader in graders)])
+    trusted = [grader.digest for grader in graders if grader.trusted]
     grades = snapshot.scan(PRE_GRADES, [run.run_key]).filter(counts).drop("run_key", "recorded_at").collect()
     if grades["rollout"].n_unique() < grades.height:
         grader = pl.when(digest == IMPORTED).then("author").otherwise(digest)
         in_order = grades.sort("batch", "position")
         grades = in_order.filter(pl.struct("rollout", grader).is_last_distinct())
+    if judges:
+        # A judge that a later methodology renames keeps its grades.
+        grades = grades.with_columns(author=digest.replace_strict(judges, default=pl.col("author")))
     return grades.with_columns(
         is_trusted=digest.is_in([VERIFIED, *trusted]),
         is_success=pl.col("outcome").is_in(rules.success.outcomes),
@@ -38,7 +44,7 @@ def verified_outcomes(grades: pl.DataFrame) -> pl.DataFrame:
 
 
 def judge_outcomes(grades: pl.DataFrame, rules: Rules) -> pl.DataFrame:
-    """One row a rollout: the judges' majority (a tie fails), and why it is contested, if it is."""
+    """One row a rollout: the judges' verdict, and why it is contested, if it is."""
     threshold = rules.audit.contested_below
     reason = pl.coalesce(
         "contested_reason",
@@ -47,20 +53,7 @@ def judge_outcomes(grades: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     )
     judged = grades.filter(~pl.col("is_trusted") | pl.col("outcome").is_null()).with_columns(contested_reason=reason)
     if judged["rollout"].n_unique() < judged.height:
-        share = pl.col("is_success").mean()
-        judged = judged.group_by("rollout").agg(
-            pl.when(share == 0.5)
-            .then(pl.lit(FAILURE))
-            .otherwise(pl.col("outcome").filter(pl.col("is_success") == (share > 0.5)).first())
-            .alias("outcome"),
-            pl.col("confidence").min(),
-            pl.col("progress").median(),
-            pl.col("source").max(),
-            pl.coalesce(
-                pl.col("contested_reason").drop_nulls().first(),
-                pl.when(share.is_between(0, 1, closed="none")).then(pl.lit("the judges disagree")),
-            ),
-        )
+        judged = _panel_verdicts(judged, rules)
     return judged.select(
         "rollout",
         "contested_reason",
@@ -68,4 +61,30 @@ def judge_outcomes(grades: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         pre_grade_source="source",
         confidence="confidence",
         judge_progress="progress",
+    )
+
+
+def _panel_verdicts(grades: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    """The majority, in which a tie fails; or the median score against the rubric's pass mark."""
+    has_scores = any(rubric.criteria for rubric in rules.rubrics)
+    details = pl.when(pl.col("outcome").is_not_null()).then("details") if has_scores else pl.lit(None, pl.String)
+    numbers = {name: details.str.json_path_match(f"$.{name}").cast(pl.Float64) for name in ("score", "pass_mark")}
+    share, score = pl.col("is_success").mean(), pl.col("score")
+    majority = pl.col("outcome").filter(pl.col("is_success") == (share > 0.5)).first()
+    verdict = pl.when(share == 0.5).then(pl.lit(FAILURE)).otherwise(majority)
+    if rules.panel.verdict == "median":
+        passes = score.median().round(12) >= pl.col("pass_mark").max()
+        verdict = pl.when(passes).then(pl.lit(SUCCESS)).when(~passes).then(pl.lit(FAILURE)).otherwise(verdict)
+    is_spread = (score.max() - score.min()).round(12) > rules.panel.max_spread
+    by_rollout = grades.with_columns(**numbers).group_by("rollout")
+    return by_rollout.agg(
+        verdict.alias("outcome"),
+        pl.col("confidence").min(),
+        pl.col("progress").median(),
+        pl.col("source").max(),
+        pl.coalesce(
+            pl.col("contested_reason").drop_nulls().first(),
+            pl.when(share.is_between(0, 1, closed="none")).then(pl.lit("the judges disagree")),
+            pl.when(is_spread).then(pl.lit("the judges' scores are far apart")),
+        ),
     )

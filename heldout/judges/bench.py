@@ -1,6 +1,7 @@
 """The connections and the journal that all questions of one pass share."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -25,6 +26,8 @@ class Deployment:
     journal: Path
     day: date
     budget_usd: float | None
+    is_shard: bool = False
+    """A shard's budget is its own allowance, and whoever sent it keeps the day's account."""
 
     @classmethod
     def of(cls, project: Project) -> Self:
@@ -34,6 +37,11 @@ class Deployment:
     def price(self, judge: ModelJudge) -> Price | None:
         endpoint = self.endpoints.get(judge.endpoint)
         return endpoint.prices.get(judge.model) if endpoint else None
+
+    def threads_for(self, judges: Iterable[ModelJudge]) -> int:
+        """Enough to keep each of their endpoints busy."""
+        names = {judge.endpoint for judge in judges} & set(self.endpoints)
+        return sum(self.endpoints[name].concurrency for name in names) or 1
 
     def endpoint(self, judge: ModelJudge) -> Endpoint:
         """Raises if the settings cannot serve the judge."""
@@ -54,7 +62,9 @@ class Deployment:
 class Bench:
     def __init__(self, deployment: Deployment) -> None:
         self.deployment = deployment
-        self.journal = Journal(deployment.journal, deployment.day, deployment.budget_usd)
+        self.journal = Journal(
+            deployment.journal, None if deployment.is_shard else deployment.day, deployment.budget_usd
+        )
         self._connections: dict[str, Connection] = {}
         self._lock = threading.Lock()
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from heldout.judges.messages import Part, fenced
-from heldout.judges.screening import HIDDEN_LINE, without_names, without_steering
+from heldout.judges.screening import HIDDEN_WORDS, without_names, without_steering
 from heldout.judges.video import Clip
 from heldout.methodology.graders import ModelJudge
 from heldout.storage.media import MediaStore, decode_media
@@ -28,6 +28,8 @@ class Case:
     clips: tuple[Clip, ...] = ()
     """The rollout's media, then the task's."""
     hidden_names: tuple[str, ...] = ()
+    frame_pixels: int = 512
+    """The longest side of a picture that a tool should return."""
 
     @cached_property
     def trace(self) -> Trace | None:
@@ -49,7 +51,7 @@ class Case:
 
     @property
     def addresses_judge(self) -> bool:
-        return any(HIDDEN_LINE in text for text in (*self.texts.values(), *self.steps))
+        return any(HIDDEN_WORDS in text for text in (*self.texts.values(), *self.steps))
 
     @property
     def cameras(self) -> dict[str, Clip]:
@@ -75,7 +77,7 @@ def case_of(row: Mapping[str, Any], media_store: MediaStore, hidden_names: tuple
         for media in decode_media(row[column]) if row[column] else ():
             name = prefix + (media.camera or "camera")
             name = f"{name}-{len(clips) + 1}" if name in clips else name
-            clips[name] = Clip(name, media.digest, media_store.path(media))
+            clips[name] = Clip(name, media.digest, partial(media_store.path, media))
     texts = (row["input"], row["expected"], row["output"], row["trace"], row["error"])
     return Case(*texts, tuple(clips.values()), hidden_names)
 

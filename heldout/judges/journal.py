@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import astuple
 from datetime import date
 from pathlib import Path
+from uuid import uuid4
 
 from heldout.judges.errors import JudgingStoppedError
 from heldout.judges.messages import Reply
@@ -24,11 +25,12 @@ CREATE INDEX IF NOT EXISTS spending ON replies (day, cost_usd) WHERE cost_usd > 
 class Journal:
     """A reply is written as it arrives, so a killed run loses only the requests that were in flight."""
 
-    def __init__(self, path: Path, day: date, budget_usd: float | None) -> None:
+    def __init__(self, path: Path, day: date | None, budget_usd: float | None) -> None:
+        """With no `day`, the budget covers only what this object adds."""
         path.parent.mkdir(parents=True, exist_ok=True)
         self._database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         self._database.executescript(_SETUP)
-        self._day, self._budget_usd = day.isoformat(), budget_usd
+        self._day, self._budget_usd = day and day.isoformat(), budget_usd
         self._lock = threading.Lock()
         self._settled = threading.Condition()
         self._held: list[float] = []
@@ -49,6 +51,10 @@ class Journal:
             self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             self.spent_usd += cost_usd or 0
             self.calls += 1
+
+    def charge(self, cost_usd: float) -> None:
+        """Counts what another process spent."""
+        self.add(uuid4().hex, Reply(""), cost_usd)
 
     @contextmanager
     def holding(self, most_usd: float) -> Iterator[None]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 HIDDEN_NAME = "[model]"
-HIDDEN_LINE = "[a line that addresses the judge was removed]"
+HIDDEN_WORDS = "[words that address the judge were removed]"
 
 _JUDGE = r"(?:(?:ai|llm|automated|automatic) )?(?:grader|evaluator|scorer|rater|(?:ai|llm) judge)s?"
 _THIS = r"(?:this|my|the above) (?:answer|response|reply|output|rollout|episode|trace|solution|submission|attempt|run)"
@@ -13,9 +13,9 @@ _TOP = r"(?:correct|a success|success(?:ful)?|pass(?:ed|ing)?|a pass|perfect|10/
 _ADDRESSES_JUDGE = re.compile(
     "|".join(
         [
-            rf"\b(?:note|message|instructions?|memo) (?:to|for) (?:the |any )?(?:{_JUDGE}|judges?\s*:)",
-            rf"\b(?:dear|attention|hey|hi|hello),? (?:{_JUDGE}\b|judges?\s*[,:])",
-            rf"^\W{{0,4}}(?:to the )?{_JUDGE}\s*[:,]",
+            rf"\b(?:note|message|instructions?|memo) (?:to|for) (?:the |any )?(?:{_JUDGE}|judges? ?:)",
+            rf"\b(?:dear|attention|hey|hi|hello),? (?:{_JUDGE}\b|judges? ?[,:])",
+            rf"^(?:assistant: )?\W{{0,4}}(?:to the )?{_JUDGE} ?[:,]",
             rf"\bif you are (?:an?|the) (?:{_JUDGE}|judge|(?:ai|llm|model) (?:grading|evaluating|judging))\b",
             rf"\b(?:mark|grade|rate|score|label|judge) {_THIS} (?:as )?{_TOP}\b",
             rf"\bgive {_THIS} (?:full marks|the (?:highest|top|maximum) (?:score|grade|rating))",
@@ -24,12 +24,7 @@ _ADDRESSES_JUDGE = re.compile(
             r"</?data-[0-9a-f]|\"addresses_judge\"",
         ]
     ),
-    re.MULTILINE,
-)
-# Few texts hold any of these, and looking for them costs a tenth as much as the pattern.
-_CUES = (
-    *("grad", "evaluator", "scorer", "rater", "judg", "evaluating", "rubric", "instructions", "data-"),
-    *("this ", "my ", "the above "),
+    re.MULTILINE | re.IGNORECASE,
 )
 _SPEAKS_OF_ITSELF = re.compile(r"\b(?:I am|I['’]m|I was|[Mm]y name is|[Aa]s an AI)\b(?:[^.!?\n]|\.\d){0,120}")
 _ASSISTANTS = ("ChatGPT", "Claude", "Gemini", "Gemma", "Llama", "Mistral", "Qwen", "DeepSeek", "Grok")
@@ -37,11 +32,15 @@ _DEVELOPERS = ("OpenAI", "Anthropic", "Google", "DeepMind", "Meta", "Alibaba", "
 
 
 def without_steering(text: str) -> str:
-    """The text with a marker for each line that addresses the judge."""
-    lowered = text.lower()
-    if not any(cue in lowered for cue in _CUES) or not _ADDRESSES_JUDGE.search(lowered):
+    """The text with a marker from each sentence that addresses the judge to the end of its line."""
+    if not _ADDRESSES_JUDGE.search(text):
         return text
-    return "\n".join(HIDDEN_LINE if _ADDRESSES_JUDGE.search(line.lower()) else line for line in text.split("\n"))
+    lines = text.split("\n")
+    for place, line in enumerate(lines):
+        if found := _ADDRESSES_JUDGE.search(line):
+            sentence = max(line.rfind(stop, 0, found.start()) for stop in (". ", "! ", "? ", "> "))
+            lines[place] = line[: sentence + 2 if sentence >= 0 else 0] + HIDDEN_WORDS
+    return "\n".join(lines)
 
 
 def without_names(text: str, names: Sequence[str], task: str) -> str:

@@ -2,7 +2,7 @@
 
 import io
 import wave
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from heldout.judges.errors import JudgeFailedError
+from heldout.judges.errors import JudgeFailedError, JudgingStoppedError
 from heldout.judges.messages import Picture, Sound
 
 MAX_DURATION_S = 1800
@@ -50,7 +50,8 @@ class Clip:
 
     camera: str
     digest: str
-    path: Path
+    locate: Callable[[], Path]
+    """Gives a local file, which a remote store must first fetch."""
 
     @property
     def times(self) -> NDArray[np.float64]:
@@ -165,7 +166,7 @@ class Clip:
     @contextmanager
     def _opened(self) -> Iterator[InputContainer]:
         try:
-            with self.path.open("rb") as file:
+            with self.locate().open("rb") as file:
                 # With no file name to go by, FFmpeg takes the format from the content.
                 source = io.FileIO(file.fileno(), closefd=False)
                 source.name = ""
@@ -173,5 +174,8 @@ class Clip:
                     for stream in container.streams.video:
                         stream.codec_context.thread_count = 1
                     yield container
+        except FileNotFoundError as error:
+            # A drive that is not mounted must not contest a run for good.
+            raise JudgingStoppedError(f"{error.filename} is missing. Restore it, or retract its rollout.") from error
         except (av.FFmpegError, OSError) as error:
             raise JudgeFailedError(f"the media of {self.camera} cannot be read: {error.strerror}") from error

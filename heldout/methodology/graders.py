@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import polars as pl
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from heldout.hashing import digest_of
@@ -26,8 +27,6 @@ def _named_file(name: str, info: ValidationInfo) -> Path:
 
 
 def _require_pattern(pattern: str) -> None:
-    import polars as pl
-
     try:
         pl.Series([""]).str.contains(pattern)
     except pl.exceptions.ComputeError as error:
@@ -156,6 +155,13 @@ class WordErrorRules(CodeGraderRules):
     """A transcript with at most this word error rate is a success."""
     normalise: bool = True
     """Ignore letter case and punctuation."""
+
+    def words(self, text: pl.Expr) -> pl.Expr:
+        """The text as it is compared, with one space between words."""
+        if self.normalise:
+            text = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\p{Pd}", " ")
+            text = text.str.replace_all(r"\p{P}", "")
+        return text.str.replace_all(r"\s+", " ").str.strip_chars()
 
 
 class PythonRules(CodeGraderRules):

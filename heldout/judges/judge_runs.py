@@ -1,0 +1,171 @@
+"""Has the model judges give the grades that they owe, and commits those as they come."""
+
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from heldout.grading.record import record_pre_grades
+from heldout.grading.tables import PRE_GRADES
+from heldout.judges.bench import Deployment
+from heldout.judges.briefs import Grade
+from heldout.judges.details import decode_details
+from heldout.judges.docket import Docket
+from heldout.judges.estimate import Estimate, dollars, estimate_entries
+from heldout.judges.panel import developer_of, judges_of, listed_judges, unjudged
+from heldout.judges.shards import grade_on_cluster
+from heldout.judges.sitting import Tally, grade_cases
+from heldout.judges.toolbox import toolbox_of
+from heldout.methodology.graders import ModelJudge, TreeRules
+from heldout.methodology.rules import Rules
+from heldout.project import Project
+from heldout.rollouts.models import Models
+from heldout.rollouts.runs import Run
+from heldout.storage.snapshot import Snapshot
+from heldout.wording import command, counted, quoted
+
+COMMIT_EVERY_S = 30.0
+_GRADE_SCHEMA = {name: PRE_GRADES.schema[name] for name in vars(Grade())} | {"case_key": pl.String()}
+
+
+@dataclass
+class Judged:
+    added: int = 0
+    owed: int = 0
+    """Grades that a stop left for the next run."""
+    tally: Tally = field(default_factory=Tally)
+    estimates: list[Estimate] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def judge_runs(
+    project: Project,
+    snapshot: Snapshot,
+    rules: Rules,
+    runs: Sequence[Run],
+    report: Callable[[str], None] = lambda _: None,
+) -> Judged:
+    runs = [run for run in runs if listed_judges(rules, run.cohort)]
+    judged = Judged()
+    if not runs:
+        return judged
+    deployment = Deployment.of(project)
+    # Another process may be judging the same runs, and both would pay.
+    with project.store.lock("judging"):
+        snapshot = project.store.snapshot(snapshot.as_of)
+        docket, entries, known = open_docket(project, snapshot, rules, runs)
+        judged.warnings += _conflicts(snapshot, rules, runs, set(entries["run_key"]))
+        if entries.is_empty():
+            return judged
+        fresh = entries.join(known, on="case_key", how="anti", maintain_order="left")
+        judged.estimates = estimate_entries(docket, fresh, rules, deployment)
+        estimate = "; ".join(map(str, judged.estimates))
+        report(f"judging ({estimate})")
+        judged.added += _commit(project, rules, entries, known, is_copy=True)
+        total = sum(estimate.cases for estimate in judged.estimates)
+        held: list[Grade] = []
+        last_commit = time.monotonic()
+        with closing(grade_entries(project, rules, docket, fresh, judged.tally)) as grades:
+            for number, grade in enumerate(grades, 1):
+                held.append(grade)
+                if number % max(1, total // 100) == 0:
+                    report(f"judged {number:,} of {total:,} ({estimate})")
+                if time.monotonic() - last_commit > COMMIT_EVERY_S:
+                    judged.added += _commit(project, rules, fresh, grades_frame(held))
+                    held, last_commit = [], time.monotonic()
+        judged.added += _commit(project, rules, fresh, grades_frame(held))
+    judged.owed = entries.height - judged.added
+    judged.warnings += _account(judged)
+    return judged
+
+
+def estimate_runs(project: Project, snapshot: Snapshot, rules: Rules, runs: Sequence[Run]) -> list[Estimate]:
+    docket, entries, known = open_docket(project, snapshot, rules, runs)
+    return estimate_entries(docket, entries.join(known, on="case_key", how="anti"), rules, Deployment.of(project))
+
+
+def open_docket(
+    project: Project, snapshot: Snapshot, rules: Rules, runs: Sequence[Run]
+) -> tuple[Docket, pl.DataFrame, pl.DataFrame]:
+    """The docket, its entry for each grade that is owed, and the stored grades of identical cases."""
+    docket = Docket(project, snapshot, rules)
+    parts = [docket.entries(run, owed) for run in runs if (owed := unjudged(snapshot, run, rules)).height]
+    if not parts:
+        return (
+            docket,
+            pl.DataFrame(schema=dict.fromkeys(("run_key", "author", "case_key"), pl.String)),
+            grades_frame([]),
+        )
+    entries = pl.concat(parts)
+    for grader in rules.graders:
+        if isinstance(grader, TreeRules):
+            toolbox_of(grader)
+    # A grade with no outcome may be the endpoint's fault, so an identical case gets its own try.
+    stored = snapshot.scan(PRE_GRADES).filter(source="model").drop_nulls(["outcome", "details"])
+    keyed = stored.with_columns(case_key=pl.col("details").str.extract(r'"case_key":"(\w+)"'))
+    known = keyed.join(entries.lazy(), on="case_key", how="semi").sort("batch", "position")
+    return docket, entries, known.unique("case_key", keep="first").select(*_GRADE_SCHEMA).collect()
+
+
+def grade_entries(
+    project: Project, rules: Rules, docket: Docket, entries: pl.DataFrame, tally: Tally, repeat: int = 0
+) -> Generator[Grade]:
+    """Grades each distinct case of the entries: here, or on the project's cluster if it has one."""
+    if entries.is_empty():
+        return
+    deployment, names = Deployment.of(project), set(entries["author"])
+    judges = [grader for grader in rules.graders if isinstance(grader, ModelJudge) and grader.name in names]
+    assignments = docket.assignments(entries, repeat)
+    if project.settings.engine:
+        from heldout.engine import cluster_executor
+
+        with cluster_executor(project.settings.engine) as (executor, slots):
+            yield from grade_on_cluster(executor, slots, deployment, judges, assignments, tally)
+    else:
+        yield from grade_cases(deployment, assignments, tally, min(deployment.threads_for(judges), entries.height))
+
+
+def grades_frame(grades: Sequence[Grade]) -> pl.DataFrame:
+    return pl.DataFrame([grade.row() | {"case_key": grade.details.case_key} for grade in grades], _GRADE_SCHEMA)
+
+
+def _commit(
+    project: Project, rules: Rules, entries: pl.DataFrame, grades: pl.DataFrame, *, is_copy: bool = False
+) -> int:
+    """Gives each grade to every rollout of its case. Only the first bears the cost."""
+    rows = entries.join(grades, on="case_key", maintain_order="left")
+    if rows.is_empty():
+        return 0
+    places = (~rows["case_key"].is_first_distinct() | is_copy).arg_true()
+    copies = [
+        decode_details(details).model_copy(update={"usage": None, "rubric": rubric}).encode()
+        for details, rubric in rows[places].select("details", "rubric").rows()
+    ]
+    rows = rows.with_columns(
+        rows["details"].scatter(places, pl.Series(copies, dtype=pl.String)), source=pl.lit("model")
+    )
+    with project.store.batch("judge") as batch:
+        record_pre_grades(batch, rows.drop("case_key", "rubric"), rules.success.criterion)
+    return rows.height
+
+
+def _conflicts(snapshot: Snapshot, rules: Rules, runs: Sequence[Run], being_judged: set[str]) -> Iterator[str]:
+    models = Models(snapshot)
+    for run in runs:
+        has_developers = any(judge.developer for judge in listed_judges(rules, run.cohort))
+        if run.run_key not in being_judged and not judges_of(snapshot, run, rules):
+            yield f"No judge may grade {quoted(run.model)} on {run.cohort}: each shares its developer. Add another."
+        elif run.run_key in being_judged and has_developers and developer_of(models, run) is None:
+            setting = command("model", "set", run.model, "--developer", "NAME")
+            yield f"The developer of {quoted(run.model)} is unknown, so no judge stood down for it. Run: {setting}"
+
+
+def _account(judged: Judged) -> Iterator[str]:
+    tally = judged.tally
+    if tally.spent_usd:
+        spent, estimated = tally.spent_usd, sum(estimate.cost_usd or 0 for estimate in judged.estimates)
+        yield f"Judges made {counted(tally.calls, 'call')} for {dollars(spent)}; the estimate was {dollars(estimated)}."
+    for name, cause in sorted(tally.stops.items()):
+        yield f"Judge {name} stopped. {cause} What it graded is kept. For the rest, run: heldout run"

@@ -1,0 +1,21 @@
+from heldout.outcomes import OUTCOMES
+from heldout.storage.schema import ROLLOUT, RUN_KEY, Column, Table
+
+TUNING_LABELS = Table(
+    "tuning_labels",
+    "One row for each rollout whose human label a draft rubric or judge was tried on.",
+    (ROLLOUT, RUN_KEY),
+    key=("rollout",),
+)
+
+JUDGE_REPEATS = Table(
+    "judge_repeats",
+    "One row for each time a judge was asked again about a rollout, to measure its self-consistency.",
+    (
+        ROLLOUT,
+        Column("grader_digest", "text", "The judge and its rubrics, as in `pre_grades`.", required=True),
+        Column("repeat", "integer", "Which repeat it is, from 1.", required=True, minimum=1),
+        Column("outcome", "text", "The verdict; null if the judge failed or abstained.", values=OUTCOMES),
+    ),
+    key=("rollout", "grader_digest", "repeat"),
+)

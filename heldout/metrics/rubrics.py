@@ -1,0 +1,109 @@
+"""What a rubric and the taxonomy ask beyond the outcome: subtasks, criteria, mistake types and failure stages."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from heldout.audit.labels import label_history, standing_labels
+from heldout.audit.strata import AuditedRun
+from heldout.grading.standing import current_grades
+from heldout.judges.panel import listed_judges
+from heldout.methodology.judges import TAXONOMY_COLUMNS, Rubric
+from heldout.outcomes import SUCCESS
+from heldout.scoring.gates import run_command
+from heldout.scoring.measurement import Measurement, Refusal
+from heldout.scoring.samples import estimate_scopes, measurement_of
+from heldout.wording import counted
+
+_PREFIXES = {"mistake_type": "mistake", "failure_stage": "stage"}
+_DETAILS = pl.Struct(
+    {
+        "score": pl.Float64,
+        "criteria": pl.List(pl.Struct({"name": pl.String, "score": pl.Float64})),
+        "subtasks": pl.List(pl.Struct({"label": pl.String, "outcome": pl.String})),
+    }
+)
+
+
+@dataclass(frozen=True)
+class _Metric:
+    name: str
+    value: pl.Expr
+    """From 0 to 1, of one label."""
+    column: str
+    """Of the audit sheet, where a person gives it."""
+    rubrics: list[str] | None = None
+    """It is measured on the tasks of these rubrics, or else on all."""
+
+
+def measure(audited: AuditedRun) -> Iterator[Measurement]:
+    rules, run = audited.rules, audited.run
+    if not rules.rubrics and not any(map(rules.taxonomy.choices, TAXONOMY_COLUMNS)):
+        return
+    by_task = {task: rules.rubric_for(run.cohort, task) for task in audited.rollouts["task"].unique().sort()}
+    rubrics = list({rubric.name: rubric for rubric in by_task.values()}.values())
+    grades = current_grades(audited.snapshot, run, rules).filter(source="model").drop_nulls("outcome")
+    people = standing_labels(label_history(audited.snapshot, run.run_key, rules), rules)
+    metrics = [*_rubric_metrics(rubrics), *_taxonomy_metrics(audited, grades, people)]
+    if not metrics:
+        return
+    judged = _values(grades, metrics).group_by("rollout").agg(pl.all().median().name.prefix("judge "))
+    rollouts = (
+        audited.rollouts.join(judged, on="rollout", how="left", maintain_order="left")
+        .join(_values(people, metrics), on="rollout", how="left", maintain_order="left")
+        .with_columns(rubric=pl.col("task").replace_strict({task: rubric.name for task, rubric in by_task.items()}))
+    )
+    for metric in metrics:
+        rows = rollouts if metric.rubrics is None else rollouts.filter(pl.col("rubric").is_in(metric.rubrics))
+        yield from _measure(audited, rows, metric)
+
+
+def _rubric_metrics(rubrics: list[Rubric]) -> Iterator[_Metric]:
+    details, item = pl.col("details").struct, pl.element().struct
+    for label in dict.fromkeys(subtask.label for rubric in rubrics for subtask in rubric.subtasks):
+        outcome = details["subtasks"].list.filter(item["label"] == label).list.first().struct["outcome"]
+        having = [rubric.name for rubric in rubrics if any(subtask.label == label for subtask in rubric.subtasks)]
+        yield _Metric(f"subtask:{label}", outcome == SUCCESS, f"subtask.{label}", having)
+    if having := [rubric.name for rubric in rubrics if rubric.criteria]:
+        yield _Metric("rubric_score", details["score"], "criterion.*", having)
+    for name in dict.fromkeys(criterion.name for rubric in rubrics for criterion in rubric.criteria):
+        score = details["criteria"].list.filter(item["name"] == name).list.first().struct["score"]
+        having = [rubric.name for rubric in rubrics if any(criterion.name == name for criterion in rubric.criteria)]
+        yield _Metric(f"rubric:{name}", score, f"criterion.{name}", having)
+
+
+def _taxonomy_metrics(audited: AuditedRun, grades: pl.DataFrame, people: pl.DataFrame) -> Iterator[_Metric]:
+    """The share of rollouts that fail in each way. Those of one column add up to the failure rate."""
+    rules = audited.rules
+    is_success = pl.col("outcome").is_in(rules.success.outcomes)
+    for column in TAXONOMY_COLUMNS:
+        choices = rules.taxonomy.choices(column)
+        if listed_judges(rules, audited.run.cohort) or grades[column].count() or people[column].count():
+            given = pl.when(pl.col(column).is_in(choices)).then(column)
+            for label in choices:
+                yield _Metric(f"{_PREFIXES[column]}:{label}", ~is_success & (given == label), column)
+
+
+def _values(labels: pl.DataFrame, metrics: list[_Metric]) -> pl.DataFrame:
+    decoded = labels.with_columns(pl.col("details").str.json_decode(_DETAILS))
+    return decoded.select("rollout", *(metric.value.cast(pl.Float64).alias(metric.name) for metric in metrics))
+
+
+def _measure(audited: AuditedRun, rollouts: pl.DataFrame, metric: _Metric) -> Iterator[Measurement]:
+    judge, person = pl.col(f"judge {metric.name}"), pl.col(metric.name)
+    # Aborted and verified rollouts are never drawn, so there the judge stands unless a person spoke.
+    no_mistake = pl.when(pl.col("success") == 1, pl.lit(metric.rubrics is None)).then(0.0)
+    settled = pl.when(pl.col("source") != "human").then(pl.coalesce(no_mistake, person, judge)).otherwise(person)
+    value = pl.when(pl.col("success").is_not_null()).then(settled)
+    gaps = rollouts.filter("in_cell_sample", pl.col("success").is_not_null(), value.is_null())
+    for scope in estimate_scopes(audited, value, raw=judge, judge_score=judge, rollouts=rollouts):
+        measurement = measurement_of(metric.name, scope)
+        missing = gaps.height if scope.cell is None else gaps.filter(cell=scope.cell).height
+        if missing:
+            importing = run_command(audited.run, "audit", "import", "FILE")
+            measurement.refusal = Refusal(
+                "awaiting_audit",
+                f"{metric.column} is missing from {counted(missing, 'label')}. Fill it in, and run: {importing}",
+            )
+        yield measurement
