@@ -130,9 +130,8 @@ def main() -> None:
             started = time.perf_counter()
             rollouts(project, model="model-0", cell="cell-0", outcomes=["failure"], limit=100)
             timings["the REST list's query, with nothing in memory"].append(time.perf_counter() - started)
-        print(
-            f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}\n\n| Request | Median, ms | 95th, ms |\n|---|---|---|"
-        )
+        print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}\n")
+        print("| Request | Median, ms | 95th percentile, ms |\n|---|---|---|")
         for name, seconds in timings.items():
             print(f"| {name} | {np.median(seconds) * 1e3:.0f} | {np.percentile(seconds, 95) * 1e3:.0f} |")
         started, site = time.perf_counter(), Path(scratch) / "site"

@@ -21,7 +21,7 @@ class Reader:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.listings = Listings(project.seed)
+        self.listings = Listings(project)
 
     def scores(
         self,

@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
@@ -15,7 +16,8 @@ from heldout.grading.standing import current_grades
 from heldout.methodology.judges import TAXONOMY_COLUMNS
 from heldout.methodology.rules import Rules
 from heldout.outcomes import FAILURE, HUMAN_OUTCOMES, SPELLINGS, SUCCESS
-from heldout.rollouts.runs import Run, rollouts_of
+from heldout.project import Project
+from heldout.rollouts.runs import Run, list_runs, rollouts_of
 from heldout.storage.snapshot import Snapshot
 from heldout.wording import quoted
 
@@ -24,7 +26,8 @@ SOURCES = ("human", "model", "code")
 LABEL_COLUMNS = ("outcome", "source", "progress", "pre_grade", "confidence", "human", "contested_reason", "in_sample")
 _AUDIT_COLUMNS = ("success", "judge_success", "stratum", "in_cell_sample", "first_success", "second_success")
 _OWN_COLUMNS = ("task", "cell", "rollout_id", "trial", "status", "evaluation_membership", "failure_mode")
-_ROWS_KEPT = 2_000_000
+ROWS_KEPT = 2_000_000
+_SEARCHES_KEPT = 64
 
 AUDIT_FILTERS = {
     "sampled": pl.col("in_sample") & (pl.col("source") == "human"),
@@ -83,11 +86,19 @@ def run_state(snapshot: Snapshot, run: Run, rules: Rules) -> Hashable:
 class Listings:
     """Keeps the listings that were used last, for a process that lives long."""
 
-    def __init__(self, seed: int) -> None:
-        self._seed = seed
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._snapshot: Snapshot | None = None
+        self.runs = lru_cache(_SEARCHES_KEPT)(list_runs)
         self._kept: OrderedDict[Hashable, pl.DataFrame] = OrderedDict()
         self._lock = threading.Lock()
         self._making: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def snapshot(self) -> Snapshot:
+        """The same object until a batch is recorded, so that what was read through it is read once."""
+        known, latest = self._snapshot, self._project.store.snapshot()
+        self._snapshot = snapshot = known if known and known.last_batch == latest.last_batch else latest
+        return snapshot
 
     def get(self, snapshot: Snapshot, run: Run, rules: Rules) -> pl.DataFrame:
         state = run_state(snapshot, run, rules)
@@ -95,11 +106,11 @@ class Listings:
         if rows is None:
             with self._making[run.run_key]:
                 if (rows := self._kept.get(state)) is None:
-                    rows = self._kept[state] = listing_of(audit_run(snapshot, run, rules, self._seed))
+                    rows = self._kept[state] = listing_of(audit_run(snapshot, run, rules, self._project.seed))
         with self._lock:
             self._kept[state] = rows
             self._kept.move_to_end(state)
-            while len(self._kept) > 1 and sum(kept.height for kept in list(self._kept.values())) > _ROWS_KEPT:
+            while len(self._kept) > 1 and sum(kept.height for kept in list(self._kept.values())) > ROWS_KEPT:
                 self._kept.popitem(last=False)
         return rows
 

@@ -52,7 +52,7 @@ def find_record(
     project: Project, listings: Listings, name: str, *, model: str | None = None, cohort: str | None = None
 ) -> Row:
     """One rollout as it stands now, by its id or the user's `rollout_id`, with its `trace` and `labels`."""
-    snapshot = project.store.snapshot()
+    snapshot = listings.snapshot()
     run, rollout = find_rollout(snapshot, name, model=model, cohort=cohort)
     rows = listings.get(snapshot, run, load_methodology(project).rules).filter(rollout=rollout)
     if rows.is_empty():

@@ -8,7 +8,7 @@ from heldout.audit.tables import AUDITED_LABELS
 from heldout.methodology.files import load_methodology
 from heldout.project import Project
 from heldout.query.listing import LABEL_COLUMNS, Listings, RolloutFilter, with_content
-from heldout.rollouts.runs import Run, list_runs
+from heldout.rollouts.runs import Run
 from heldout.rollouts.tables import RAW_ROLLOUTS
 from heldout.storage.snapshot import Snapshot
 
@@ -31,7 +31,8 @@ def rollouts(
     listings: Listings | None = None,
 ) -> pl.DataFrame:
     """Rollouts of the active cohorts as they stand now, by run and in the order they were added."""
-    snapshot, parts = project.store.snapshot(), [pl.DataFrame(schema=SCHEMA)]
+    listings = listings or Listings(project)
+    snapshot, parts = listings.snapshot(), [pl.DataFrame(schema=SCHEMA)]
     where = RolloutFilter(cell, tuple(outcomes), source, membership)
     for run, rows in _matches(project, snapshot, model, cohort, where, listings):
         room = None if limit is None else limit - sum(part.height for part in parts)
@@ -52,7 +53,7 @@ def page_of_rollouts(
     limit: int,
 ) -> tuple[int, pl.DataFrame]:
     """How many rollouts match, and those from `offset` on."""
-    snapshot, parts, total = project.store.snapshot(), [pl.DataFrame(schema=SCHEMA)], 0
+    snapshot, parts, total = listings.snapshot(), [pl.DataFrame(schema=SCHEMA)], 0
     for run, rows in _matches(project, snapshot, model, cohort, where, listings):
         count, room = rows.select(pl.len()).collect().item(), limit - sum(part.height for part in parts)
         if room and total + count > offset:
@@ -67,11 +68,11 @@ def _matches(
     model: str | None,
     cohort: str | None,
     where: RolloutFilter,
-    listings: Listings | None,
+    listings: Listings,
 ) -> Iterator[tuple[Run, pl.LazyFrame]]:
     wanted, rules = where.expression(), load_methodology(project).rules
-    for run in list_runs(snapshot, model=model, cohort=cohort):
-        yield run, (listings or Listings(project.seed)).get(snapshot, run, rules).lazy().filter(wanted)
+    for run in listings.runs(snapshot, model=model, cohort=cohort):
+        yield run, listings.get(snapshot, run, rules).lazy().filter(wanted)
 
 
 def _in_full(snapshot: Snapshot, run: Run, rows: pl.DataFrame) -> pl.DataFrame:

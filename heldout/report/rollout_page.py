@@ -18,7 +18,7 @@ def rollout_page(site: Site, name: str, scored: ScoredRun, record: Record) -> Pa
 
 def _context(site: Site, scored: ScoredRun, record: Record) -> dict[str, Any]:
     row = record.rollout
-    labels = [label | {"details": decode_details(label["details"])} for label in record.labels]
+    labels: list[dict[str, Any]] = [label | {"details": decode_details(label["details"])} for label in record.labels]
     counted = [label for label in labels if label["batch"] <= site.publication.last_batch]
     # A judge's earlier verdicts stay in the history, but only its last one is explained.
     grades = {label["author"]: label for label in counted if label["kind"] == "pre_grade"}

@@ -48,6 +48,10 @@ class ScoredRun:
     def headline(self) -> Score:
         return self.scopes[None][SUCCESS_RATE]
 
+    @property
+    def size(self) -> int:
+        return int(self.headline["n"] + self.headline["n_errors"])
+
     @cached_property
     def cells(self) -> dict[str, Score]:
         """The success rate of each."""

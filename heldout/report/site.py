@@ -54,7 +54,7 @@ class Site:
     def __init__(self, project: Project, publication: Publication, listings: Listings | None = None) -> None:
         self.project = project
         self.publication = publication
-        self._listings = listings or Listings(project.seed)
+        self._listings = listings or Listings(project)
 
     @cached_property
     def snapshot(self) -> Snapshot:

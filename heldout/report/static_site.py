@@ -112,7 +112,7 @@ class StaticSite(Site):
         """Shares the pages evenly among the runs, newest first; a small run passes on what it does not need."""
         room, chosen = self.limits.rollouts, {}
         newest_first = list(self.runs.values())[::-1]
-        by_size = sorted(newest_first, key=lambda run: run.headline["n"] + run.headline["n_errors"])
+        by_size = sorted(newest_first, key=lambda scored: scored.size)
         for place, scored in enumerate(by_size):
             listing = self.listing(scored)
             chosen[scored] = rows = _varied(listing, -(-room // (len(by_size) - place)))

@@ -20,6 +20,7 @@ from heldout.storage.snapshot import Snapshot
 
 # After an update the worker rests this many times as long, which leaves the cores to the requests.
 _REST = 4
+_LEAST_REST_SECONDS = 0.3
 _PATIENCE_SECONDS = 0.1
 
 
@@ -70,5 +71,5 @@ class Board:
                 runs[state] = kept or queues_of(audit_run(snapshot, run, rules, self._project.seed))
             items = sorted((item for run in runs.values() for item in run.items), key=lambda item: item.turn)
             known = self._queues = Queues(snapshot, rules, runs, items)
-        self._rested_at = time.monotonic() + _REST * (time.monotonic() - started)
+        self._rested_at = time.monotonic() + max(_LEAST_REST_SECONDS, _REST * (time.monotonic() - started))
         return known

@@ -12,6 +12,7 @@ from heldout.audit.tables import HUMAN_LABELS
 from heldout.discovery import modules_in
 from heldout.names import checked_name
 from heldout.project import Project
+from heldout.query.listing import ROWS_KEPT
 from heldout.query.publications import find_publication, latest_publication
 from heldout.report.media import MEDIA_TYPES
 from heldout.report.rendering import Frame, render
@@ -42,8 +43,10 @@ class Server:
         """Does the slow reads and imports that the first page and the first label would otherwise wait for."""
         self.desk.board.fresh()
         if site := self.latest_site():
-            for scored in site.runs.values():
-                site.listing(scored)
+            room = ROWS_KEPT
+            for scored in reversed(site.runs.values()):
+                if (room := room - scored.size) >= 0:
+                    site.listing(scored)
         check(HUMAN_LABELS, HUMAN_LABELS.empty())
 
     def latest_site(self) -> Site | None:
