@@ -3,4 +3,5 @@ telemetry:
   enabled: false
 concurrency:
   runs:
-    max_concurrent_runs: 1
+    tag_concurrency_limits:
+      - {key: heldout/automatic, limit: 1}

@@ -10,10 +10,14 @@ import yaml
 from heldout.errors import MissingExtraError
 from heldout.project import Project
 
+AUTOMATIC = {"heldout/automatic": "true"}
+"""The tag of the runs that the schedule and the sensors ask for."""
+
 INSTANCE_SETTINGS: dict[str, object] = {
     "telemetry": {"enabled": False},
-    # Runs share tables and judges' rate limits, so a backfill takes its days in turn.
-    "concurrency": {"runs": {"max_concurrent_runs": 1}},
+    # They take turns, since they share judges' rate limits. Counting the CLI's runs too would let one
+    # that was killed block the queue for ever.
+    "concurrency": {"runs": {"tag_concurrency_limits": [{"key": key, "limit": 1} for key in AUTOMATIC]}},
 }
 
 
@@ -50,3 +54,10 @@ def dagster_environment(project: Project) -> dict[str, str]:
         "DAGSTER_DISABLE_TELEMETRY": "1",
         "HELDOUT_PROJECT": str(project.root),
     }
+
+
+def fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
+    """Call it before starting the daemon: runs of an earlier one died with it, and would hold the queue."""
+    unfinished = [dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags=AUTOMATIC)):
+        instance.report_run_failed(run, "Dagster stopped while this run was in progress.")

@@ -1,12 +1,16 @@
 """Runs the job in this process, recording it in the project's Dagster instance."""
 
 import os
-from collections.abc import Callable
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 
+from sqlalchemy.exc import DBAPIError
+
 from heldout import clock
-from heldout.errors import CheckFailedError
+from heldout.errors import CheckFailedError, StoreWriteError
 from heldout.flow.due import backfill_days, past_days
 from heldout.methodology.files import load_methodology
 from heldout.pipelines.graph import build_definitions
@@ -40,7 +44,7 @@ def run_flow(
     resource = ProjectResource(project.root)
     job = build_definitions(resource).resolve_job_def(publish_job.name)
     warnings: dict[str, None] = {}
-    with open_instance(project) as instance:
+    with _database_errors(), open_instance(project) as instance:
         instance.add_dynamic_partitions(str(METHODOLOGIES.name), [name])
 
         def run_day(day: date) -> Published:
@@ -56,3 +60,14 @@ def run_flow(
         snapshot = project.store.snapshot()
         days = past_days(snapshot) if redo_past else backfill_days(snapshot, name)
         return Launched(today, [run_day(day) for day in days], list(warnings))
+
+
+@contextmanager
+def _database_errors() -> Iterator[None]:
+    try:
+        yield
+    except (DBAPIError, sqlite3.Error) as error:
+        cause = " ".join(str(getattr(error, "orig", error)).split())
+        raise StoreWriteError(
+            f"Dagster's database failed: {cause}. The store is intact. Run: heldout doctor"
+        ) from error

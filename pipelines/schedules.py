@@ -3,6 +3,7 @@
 import dagster as dg
 
 from heldout.methodology.files import active_name
+from heldout.pipelines.instance import AUTOMATIC
 from heldout.pipelines.jobs import publish_job
 from heldout.project import Project
 from heldout.resources.partitions import METHODOLOGIES, partition_key
@@ -20,6 +21,8 @@ def daily_publication(project: Project) -> dg.ScheduleDefinition:
     def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
         methodology = active_name(project)
         context.instance.add_dynamic_partitions(str(METHODOLOGIES.name), [methodology])
-        return dg.RunRequest(partition_key=partition_key(context.scheduled_execution_time.date(), methodology))
+        return dg.RunRequest(
+            partition_key=partition_key(context.scheduled_execution_time.date(), methodology), tags=AUTOMATIC
+        )
 
     return request

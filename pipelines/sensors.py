@@ -11,6 +11,7 @@ from heldout.errors import HeldoutError
 from heldout.flow.due import backfill_days, has_unpublished_changes
 from heldout.hashing import digest_of
 from heldout.methodology.files import Methodology, load_methodology
+from heldout.pipelines.instance import AUTOMATIC
 from heldout.pipelines.jobs import publish_job
 from heldout.project import Project
 from heldout.resources.partitions import METHODOLOGIES, partition_key
@@ -35,7 +36,7 @@ def project_sensors(project: Project) -> list[dg.SensorDefinition]:
     def on_change(context: dg.SensorEvaluationContext, methodology: Methodology) -> Due:
         """Publishes when there are rollouts, labels or other facts that the latest publication lacks."""
         snapshot = project.store.snapshot()
-        is_busy = context.instance.get_runs_count(dg.RunsFilter(statuses=_UNFINISHED)) > 0
+        is_busy = context.instance.get_runs_count(dg.RunsFilter(statuses=_UNFINISHED, tags=AUTOMATIC)) > 0
         if is_busy or not has_unpublished_changes(snapshot, methodology.name):
             return {}
         return {clock.today(): snapshot.digest()}
@@ -64,7 +65,9 @@ def _sensor(
             return dg.SkipReason(str(error))
         name, rules = methodology.name, methodology.rules.digest[:12]
         requests = [
-            dg.RunRequest(run_key=f"{day}|{name}|{rules}|{token}", partition_key=partition_key(day, name))
+            dg.RunRequest(
+                run_key=f"{day}|{name}|{rules}|{token}", partition_key=partition_key(day, name), tags=AUTOMATIC
+            )
             for day, token in find_due(context, methodology).items()
         ]
         if not requests:

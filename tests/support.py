@@ -58,7 +58,7 @@ class Lab:
                 main([str(argument) for argument in arguments])
             except SystemExit as stop:
                 result = Result(stop.code or 0, out.getvalue(), err.getvalue())
-        assert result.code == code, result.out + result.err
+        assert result.code in (code if isinstance(code, tuple) else (code,)), result.out + result.err
         return result
 
     def write(self, name, content):

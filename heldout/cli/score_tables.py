@@ -18,7 +18,8 @@ _STATUS_STYLES = {"awaiting_audit": "yellow", "withheld": "red"}
 def print_scores(publication: "Publication", scores: "pl.DataFrame", *, by_cell: bool = False) -> None:
     say(f"Publication {publication.publication}", "bold")
     if scores.is_empty():
-        say("It has no scores yet. Run: heldout add FILE --cohort NAME")
+        say("It scores no rollouts. To add some: heldout add FILE --cohort NAME")
+        say("For ratings and the index: heldout ratings, heldout index list")
     for rows in scores.partition_by("cohort", maintain_order=True):
         shown = (rows if by_cell else rows.filter(rows["cell"].is_null())).to_dicts()
         for metric in dict.fromkeys(row["metric"] for row in shown):

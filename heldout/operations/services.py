@@ -15,6 +15,7 @@ from heldout.errors import HeldoutError
 
 LOOPBACK = "127.0.0.1"
 _SECONDS_TO_START = 180
+_SECONDS_TO_STOP = 8
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Service:
         if not at_once:
             self.process.send_signal(self.stop_signal)
             with suppress(subprocess.TimeoutExpired):
-                self.process.wait(20)
+                self.process.wait(_SECONDS_TO_STOP)
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()

@@ -44,7 +44,7 @@ def publish(
         "seed": project.seed,
         "disclosures": json.dumps(disclosures(snapshot, metrics)),
     }
-    frames = published_frames(snapshot, rules, project.seed, metrics)
+    frames = published_frames(snapshot, rules, project.seed, metrics, project.store)
     with project.store.batch("publish", publication) as batch:
         require_unchanged(batch.snapshot, methodology)
         if not _exists(batch.snapshot, publication):

@@ -41,3 +41,5 @@ gates:
 contamination:             # changing any of these makes a new check version
   containment: 0.5         # the share of a task's shingles that one record must hold
   template_tasks: 3        # a shingle in this many tasks is boilerplate
+
+# index: {preset: generative-1}   # a composite index for a leaderboard

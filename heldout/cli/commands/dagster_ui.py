@@ -23,10 +23,11 @@ def dagster_ui(
 
     Example: `heldout dagster --port 3001`
     """
-    from heldout.pipelines.instance import dagster_environment, open_instance
+    from heldout.pipelines.instance import dagster_environment, fail_abandoned_runs, open_instance
 
     opened = project_at(project)
-    open_instance(opened).dispose()
+    with open_instance(opened) as instance:
+        fail_abandoned_runs(instance)
     environment = dagster_environment(opened)
     say(f"Starting Dagster at http://{host}:{port}, which takes about 20 seconds. Ctrl-C stops it.")
     # In a folder that holds a `heldout/` of its own, Python would import that one.

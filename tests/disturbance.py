@@ -1,0 +1,92 @@
+"""Runs commands in child processes that can be killed or starved, on a project with some history."""
+
+import multiprocessing
+import os
+import resource
+import signal
+import threading
+import time
+from datetime import timedelta
+
+from heldout import clock
+from heldout.storage.delta import DeltaTables
+from support import Lab
+
+# A child forked from a process that has read Delta hangs. The fork server has only imported the slow libraries.
+CHILDREN = multiprocessing.get_context("forkserver")
+CHILDREN.set_forkserver_preload(["great_expectations", "dagster", "scipy.special"])
+
+
+def rollouts(model, tasks=60):
+    return [
+        {"model": model, "task": f"t{n}", "trial": 1, "cell": "ab"[n % 2], "judge": n % 4 > 0} for n in range(tasks)
+    ]
+
+
+def truth(row):
+    return int(row["task"][1:]) % 4 > 0 and row["task"] not in ("t1", "t5", "t6")
+
+
+def project_with_history(folder):
+    """Two audited models, published on two past days, and the files that further commands take."""
+    moments = [clock.now() - timedelta(days=ago) for ago in (2, 1)]
+    with clock.frozen(moments[0]):
+        lab = Lab(folder)
+    for model, moment in zip("ab", moments, strict=True):
+        with clock.frozen(moment):
+            lab.add(rollouts(model))
+            lab.audit(truth)
+            lab.publish()
+    lab.write("more.csv", [row | {"human": truth(row)} for row in rollouts("c")])
+    lab.write("labels.csv", [{"model": "b", "task": row["task"], "outcome": truth(row)} for row in rollouts("b")])
+    return lab
+
+
+def outcome_of(lab):
+    """Every score of every day, and how many facts there are."""
+    snapshot = lab.project.store.snapshot()
+    latest = {(p["methodology"], p["day"]): p["publication"] for p in lab.cli("publications", "--json").json}
+    scores = {
+        key: [row | {"publication": None} for row in lab.cli("scores", "--publication", name, "--json").json]
+        for key, name in latest.items()
+    }
+    facts = {
+        name: snapshot.live.filter(table=name)["rows"].sum() for name in ("raw_rollouts", "pre_grades", "human_labels")
+    }
+    return scores, facts
+
+
+def in_child(function, *arguments):
+    """Returns the child's exit code."""
+    child = CHILDREN.Process(target=function, args=arguments)
+    child.start()
+    child.join()
+    return child.exitcode
+
+
+def run_until_killed(root, command, commit, delay):
+    """Sends itself SIGKILL `delay` seconds after it begins its `commit`-th write to a Delta table."""
+    append, writes = DeltaTables.append, iter(range(1, 10_000))
+
+    def append_under_fire(*arguments, **options):
+        if next(writes) == commit:
+            threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL)).start()
+        return append(*arguments, **options)
+
+    DeltaTables.append = append_under_fire
+    Lab(root).cli(*command)
+    # The last write may finish before the signal does.
+    time.sleep(delay + 1)
+
+
+def run_with_file_limit(root, command, limit):
+    """No file may grow past `limit` bytes, so writes stop midway as they do on a full disk."""
+    lab = Lab(root)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+    assert "could not be written" in lab.cli(*command, code=2).err
+
+
+def run_commands(root, commands):
+    lab = Lab(root)
+    for command in commands:
+        lab.cli(*command)

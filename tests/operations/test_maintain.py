@@ -1,0 +1,90 @@
+import os
+import shutil
+import tarfile
+import time
+
+from disturbance import outcome_of, project_with_history, rollouts
+
+from heldout.audit.labels import record_human_labels
+from heldout.audit.tables import HUMAN_LABELS
+from support import Lab
+
+
+def data_files(lab):
+    return [path for path in (lab.root / ".heldout/tables").rglob("*.parquet") if "_delta_log" not in path.parts]
+
+
+def all_verify(lab):
+    return all(
+        lab.cli("verify", p["publication"], "--json").json["passed"] for p in lab.cli("publications", "--json").json
+    )
+
+
+def test_publications_verify_after_150_more_commits_an_aged_log_and_maintenance(tmp_path):
+    lab = project_with_history(tmp_path / "project")
+    store = lab.project.store
+    label = store.snapshot().read(HUMAN_LABELS).head(1).select("rollout", "run_key", "author", "outcome")
+
+    def age_everything():
+        long_ago = time.time() - 90 * 86_400
+        for path in (lab.root / ".heldout/tables").rglob("*"):
+            os.utime(path, (long_ago, long_ago))
+
+    for number in range(150):
+        with store.batch("review") as batch:
+            record_human_labels(batch, label.with_columns(note=number).cast({"note": str}), "success")
+        if number == 80:
+            # The checkpoint at the hundredth commit is when Delta would drop an old log.
+            age_everything()
+    lab.publish()
+    before, files = outcome_of(lab), len(data_files(lab))
+    lab.cli("maintain")
+    age_everything()
+    assert lab.cli("maintain", "--json").json["bytes_freed"] > 0
+    assert len(data_files(lab)) < files / 3
+    assert outcome_of(lab) == before
+    assert all_verify(lab)
+    lab.add(rollouts("after"))
+    lab.publish()
+    assert all_verify(lab)
+
+
+def test_maintenance_spares_what_a_running_command_may_be_reading(tmp_path):
+    lab = project_with_history(tmp_path / "project")
+    snapshot = lab.project.store.snapshot()
+    labels = snapshot.read(HUMAN_LABELS)
+    assert lab.cli("maintain", "--json").json["files_deleted"] == 0
+    assert snapshot.read(HUMAN_LABELS).equals(labels)
+
+
+def test_a_backup_restores_elsewhere_and_carries_on(tmp_path):
+    lab = project_with_history(tmp_path / "project")
+    before = outcome_of(lab)
+    with tarfile.open(tmp_path / "backup.tar", "w") as backup:
+        backup.add(lab.root, "project")
+    shutil.rmtree(lab.root)
+    with tarfile.open(tmp_path / "backup.tar") as backup:
+        backup.extractall(tmp_path / "another place", filter="data")
+    restored = Lab(tmp_path / "another place/project")
+    assert outcome_of(restored) == before
+    assert restored.add(rollouts("a"), "--json", name="again.csv").json["rollouts"] == 0
+    restored.add(rollouts("c"))
+    restored.publish()
+    assert all_verify(restored)
+
+
+def test_doctor_names_what_is_wrong(lab):
+    def wrong():
+        return {row["part"]: row["detail"] for row in lab.cli("doctor", "--json", code=1).json if not row["passed"]}
+
+    lab.add(rollouts("a"))
+    lab.publish()
+    assert all(row["passed"] for row in lab.cli("doctor", "--json").json)
+    lab.methodology("v1", audit={"size": 9})
+    next((lab.root / ".heldout/tables/pre_grades").rglob("part-*")).unlink()
+    found = wrong()
+    assert "was edited" in found["methodologies"]
+    assert "Table pre_grades" in found["tables"]
+    lab.write("heldout.yaml", "postgres: postgresql://user:hunter2@127.0.0.1/db\n")
+    assert "PGPASSWORD" in wrong()["project"]
+    assert "hunter2" not in wrong()["project"]
