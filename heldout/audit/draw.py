@@ -9,6 +9,7 @@ import polars as pl
 from heldout.audit.order import item_names, random_numbers
 from heldout.audit.strata import CONTESTED, NEEDS_AUDIT, AuditedRun, audit_run
 from heldout.audit.tables import AUDIT_QUEUE
+from heldout.judges.panel import awaiting_judges
 from heldout.methodology.rules import AuditRules, Rules
 from heldout.project import Project
 from heldout.rollouts.runs import Run
@@ -52,6 +53,9 @@ def wanted(candidates: pl.DataFrame, size: int, rules: AuditRules) -> pl.DataFra
 
 def new_draws(audited: AuditedRun, size: int | None = None, cell: str | None = None) -> pl.DataFrame:
     """Rows for `audit_queue` that bring the run, or one of its cells, to `size`."""
+    # Until the judges have spoken the strata are not known.
+    if awaiting_judges(audited.snapshot, audited.run, audited.rules):
+        return pl.DataFrame()
     rules = audited.rules.audit
     run_size = max(audit_size(audited), size if size and cell is None else 0)
     for_run = wanted(audited.rollouts, run_size, rules)
@@ -84,7 +88,8 @@ def draw_audit(
 
 
 def record_draws(project: Project, draws: Sequence[pl.DataFrame]) -> int:
-    if not any(frame.height for frame in draws):
+    draws = [frame for frame in draws if frame.height]
+    if not draws:
         return 0
     rows = pl.concat(draws)
     with project.store.batch("audit draw") as batch:

@@ -7,7 +7,7 @@ import polars as pl
 
 from heldout.hashing import digest_of
 
-Purpose = Literal["audit", "second", "item"]
+Purpose = Literal["audit", "second", "item", "tuning", "repeat"]
 
 
 def random_numbers(rollouts: pl.Series, seed: int, purpose: Purpose) -> pl.Series:

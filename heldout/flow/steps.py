@@ -11,6 +11,7 @@ from heldout.audit.strata import AuditedRun, audit_run
 from heldout.audit.tables import AUDITED_LABELS
 from heldout.grading.run_graders import grade_runs
 from heldout.methodology.files import Methodology
+from heldout.methodology.graders import ModelJudge
 from heldout.project import Project
 from heldout.publishing.publish import Published, publish
 from heldout.scoring.basis import RunToScore, runs_to_score
@@ -67,6 +68,15 @@ class Flow:
     def grade(self) -> int:
         runs = [entry.run for entry in self._lacking(CELL_METRICS)]
         added = grade_runs(self.project, self.snapshot, self.rules, runs)
+        if any(isinstance(grader, ModelJudge) for grader in self.rules.graders):
+            # It brings the video and HTTP libraries, which a project without judges should not wait for.
+            from heldout.judges.judge_runs import judge_runs
+
+            # Every run, since one whose budget ran out has an unchanged basis and rollouts left to grade.
+            every_run = [entry.run for entry in self.runs]
+            judged = judge_runs(self.project, self.snapshot, self.rules, every_run, self.report)
+            self.warnings += judged.warnings
+            added += judged.added
         self.refresh()
         return added
 

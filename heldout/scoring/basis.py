@@ -9,6 +9,7 @@ import polars as pl
 from heldout.contamination.status import Contamination, contamination_of
 from heldout.discovery import modules_in
 from heldout.hashing import digest_of
+from heldout.judges.panel import judges_of
 from heldout.methodology.rules import Rules
 from heldout.rollouts.runs import Run, list_runs
 from heldout.scoring.estimator import ESTIMATOR_VERSION
@@ -42,5 +43,7 @@ def runs_to_score(snapshot: Snapshot, rules: Rules, seed: int) -> list[RunToScor
         contamination = contamination_of(snapshot, run, rules)
         withdrawn = snapshot.retractions.filter(retracted_run_key=run.run_key)["batch"].to_list()
         own = [asdict(run), snapshot.digest(pl.col("scope") == run.run_key), withdrawn, asdict(contamination)]
+        # A judge stands down once the model is known to be its own developer's.
+        own.append(list(judges_of(snapshot, run, rules)))
         found.append(RunToScore(run, contamination, "b" + digest_of([shared, own])[:24]))
     return found

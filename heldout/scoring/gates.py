@@ -4,6 +4,7 @@ import polars as pl
 
 from heldout.audit.draw import audit_size
 from heldout.audit.strata import CONTESTED, NEEDS_AUDIT, AuditedRun
+from heldout.judges.panel import awaiting_judges
 from heldout.methodology.rules import GateRules
 from heldout.rollouts.runs import Run
 from heldout.scoring.agreement import Confusion, JudgeAgreement
@@ -68,6 +69,9 @@ def labels_lacking(audited: AuditedRun) -> dict[str, int]:
 
 
 def audit_gate(audited: AuditedRun) -> Refusal | None:
+    owed = awaiting_judges(audited.snapshot, audited.run, audited.rules)
+    if owed and not audited.rollouts.filter(NEEDS_AUDIT)["is_labelled"].all():
+        return Refusal("awaiting_audit", f"The judges have yet to grade {counted(owed, 'rollout')}. Run: heldout run")
     lacking = labels_lacking(audited)
     if not lacking:
         return None

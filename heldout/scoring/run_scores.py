@@ -8,6 +8,7 @@ import polars as pl
 from heldout.audit.strata import CONTESTED, AuditedRun
 from heldout.contamination.status import Contamination
 from heldout.discovery import modules_in
+from heldout.judges.tuning import without_tuning_labels
 from heldout.methodology.rules import ScoringRules
 from heldout.scoring import gates
 from heldout.scoring.agreement import human_pairs, judge_agreement
@@ -19,7 +20,7 @@ from heldout.scoring.tables import CELL_METRICS
 def score_run(audited: AuditedRun, contamination: Contamination) -> pl.DataFrame:
     """Rows for `cell_metrics`."""
     run, rules = audited.run, audited.rules
-    judge = judge_agreement(audited.rollouts)
+    judge = judge_agreement(without_tuning_labels(audited))
     audit_refusal = gates.audit_gate(audited) or gates.agreement_gate(audited, judge)
     overall = next(estimate_scopes(audited, by_cell=False))
     run_refusal = (

@@ -15,6 +15,7 @@ success:
 # A `trusted` code grader needs no audit.
 graders: []
 #  - {name: answer, kind: normalised_match, trusted: true}
+#  - {name: judge, kind: judge, model: MODEL, endpoint: openai}
 
 audit:
   size: 50                 # rollouts drawn for each run, besides the contested ones

@@ -75,7 +75,7 @@ def test_a_killed_command_loses_nothing_and_its_rerun_gives_the_same_scores(undi
     check_and_recover(lab, before, action, expected)
 
 
-@pytest.mark.parametrize(("action", "limit"), [("add", 0), ("add", 2500), ("import", 1500)])
+@pytest.mark.parametrize(("action", "limit"), [("add", 600), ("add", 2500), ("import", 1500)])
 def test_a_write_that_runs_out_of_room_is_a_clear_error(undisturbed, tmp_path, action, limit):
     before, _, expected = undisturbed[action]
     lab = Lab(shutil.copytree(before.root, tmp_path / "project"))
