@@ -22,13 +22,13 @@ def _context(site: Site, scored: ScoredRun, record: Record) -> dict[str, Any]:
     counted = [label for label in labels if label["batch"] <= site.publication.last_batch]
     # A judge's earlier verdicts stay in the history, but only its last one is explained.
     grades = {label["author"]: label for label in counted if label["kind"] == "pre_grade"}
-    timed = [label for label in counted if label["details"].subtasks]
+    timelines = {label["source"] == "human": label for label in counted if label["details"].subtasks}
     chars = STATIC_CHARS if site.is_static else SERVED_CHARS
     return {
         "scored": scored,
         "row": row,
         "evidence": evidence_of(row, lambda media: site.media_link(scored, row["rollout"], media), chars),
-        "timeline": max(reversed(timed), key=lambda label: label["source"] == "human", default=None),
+        "timelines": list(timelines.values()),
         "grades": [label for label in grades.values() if label["details"].model_fields_set],
         "labels": labels,
         "metadata": json.loads(row["metadata"] or "{}"),

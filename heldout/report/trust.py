@@ -1,5 +1,6 @@
 """The grounds for trusting a run's score, and every rollout that it leaves out."""
 
+import re
 from typing import Any
 
 import polars as pl
@@ -9,6 +10,11 @@ from heldout.report.scored_runs import ScoredRun
 from heldout.report.site import Site
 from heldout.rollouts.runs import stored_rollouts
 from heldout.rollouts.tables import RAW_ROLLOUTS
+from heldout.wording import counted
+
+_ABOUT_THE_AUDIT = re.compile(
+    r"'[^']*' on '[^']*': (its [\d,]+ contested rollouts|[\d,]+ labels were declared|appeals decided)[\w ,]*\."
+)
 
 
 def trust_in(site: Site, scored: ScoredRun) -> dict[str, Any]:
@@ -33,14 +39,9 @@ def _counts(site: Site, scored: ScoredRun) -> dict[str, Any]:
 
 
 def disclosures_of(site: Site) -> list[str]:
-    """A retraction's reason is free text, so a public report only counts them."""
+    """Most hold a reason that someone typed, so a public report only counts those."""
     notes = site.publication.disclosures
-    if not site.is_public:
-        return notes
-    kept = [note for note in notes if " was retracted: " not in note]
-    count = len(notes) - len(kept)
-    return (
-        [f"Retractions of batches or rollouts: {count:,}. The team's own report gives the reasons.", *kept]
-        if count
-        else kept
-    )
+    kept = [note for note in notes if not site.is_public or _ABOUT_THE_AUDIT.fullmatch(note)]
+    if hidden := len(notes) - len(kept):
+        kept.append(f"The team's own report has {counted(hidden, 'more disclosure')}, such as retractions and renames.")
+    return kept

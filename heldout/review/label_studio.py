@@ -127,8 +127,7 @@ def _config(rules: Rules, shown: list[str], asked: list[str]) -> str:
         )
     # Label Studio reads `$name` in a value as a field of the task.
     ElementTree.SubElement(view, "Header", value=f"Success means: {rules.success.definition}".replace("$", "＄"))
-    outcomes = [SUCCESS, FAILURE, *(outcome for rubric in rules.rubrics for outcome in rubric.outcomes), UNGRADABLE]
-    choices = {"outcome": outcomes} | {name: rules.taxonomy.choices(name) for name in TAXONOMY_COLUMNS}
+    choices = _choices(rules)
     for column in asked:
         if choices.get(column):
             control = add(
@@ -140,6 +139,17 @@ def _config(rules: Rules, shown: list[str], asked: list[str]) -> str:
             add("TextArea", column, toName="task", maxSubmissions="1", editable="true")
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="unicode") + "\n"
+
+
+def _choices(rules: Rules) -> dict[str, list[str]]:
+    """By the sheet's column."""
+    outcomes = [SUCCESS, FAILURE, *(outcome for rubric in rules.rubrics for outcome in rubric.outcomes), UNGRADABLE]
+    choices = {"outcome": outcomes} | {name: rules.taxonomy.choices(name) for name in TAXONOMY_COLUMNS}
+    for rubric in rules.rubrics:
+        choices |= {f"subtask.{subtask.label}": [SUCCESS, FAILURE] for subtask in rubric.subtasks}
+        for criterion in rubric.criteria:
+            choices.setdefault(f"criterion.{criterion.name}", []).extend(map(str, sorted(criterion.anchors)))
+    return choices
 
 
 def _rows(task: _Task, reviewers: Mapping[str, str]) -> Iterator[dict[str, object]]:

@@ -128,11 +128,11 @@ def test_a_click_on_a_cell_reaches_a_playing_video_and_a_citation_its_frame(edit
     expect(page.locator("h1")).to_have_text("<b>v2 · <i>sock")
     until(page, IS_PLAYING)
     page.locator(".previews a").first.click()
-    expect(page.locator(".timeline .lane")).to_have_count(2)
+    expect(page.locator(".timeline").first.locator(".lane")).to_have_count(2)
     until(page, IS_PLAYING)
     page.locator(".tree .cite").click()
     assert page.locator("video").evaluate("(video) => [video.paused, video.currentTime]") == [True, 2]
-    page.locator(".lane", has_text="grasp").press("Enter")
+    page.locator(".lane", has_text="grasp").first.press("Enter")
     assert page.locator("video").evaluate("(video) => video.currentTime") == 1.5
 
 

@@ -3,20 +3,20 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from heldout.api.paging import Paged, rollout_page
 from heldout.api.rest._paging import Paging
 from heldout.query.listing import OUTCOME_FILTERS, RolloutFilter
-from heldout.review.appeals import appeal
+from heldout.review.appeals import MAX_NOTE_CHARS, appeal
 from heldout.web.server import Reviewer, Served
 
 router = APIRouter(tags=["rollouts"])
 
 
 class Appeal(BaseModel, extra="forbid"):
-    outcome: str
-    reason: str
+    outcome: str = Field(max_length=100)
+    reason: str = Field(max_length=MAX_NOTE_CHARS)
 
 
 @router.get("/rollouts")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from heldout.query.contamination import list_releases
 from heldout.query.publications import list_publications
 from heldout.report.site import Page, Site
 from heldout.report.trust import disclosures_of, trust_in
@@ -16,6 +17,7 @@ def pages(site: Site) -> Iterator[Page]:
         earlier = [found for found in list_publications(site.snapshot) if found != site.publication]
         return {
             "newest": [trust_in(site, scored) for scored in site.newest_runs],
+            "releases": [] if site.is_public else list_releases(site.pinned, site.rules.contamination),
             "disclosures": disclosures_of(site),
             "verify": command("verify", site.publication.publication),
             "other_publications": [] if site.is_static else earlier[::-1][:_PUBLICATIONS_SHOWN],

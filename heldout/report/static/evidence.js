@@ -43,10 +43,11 @@ document.addEventListener("click", ({ target }) => {
 
 // Media events do not bubble, so they are caught on their way down.
 document.addEventListener("timeupdate", ({ target }) => {
-  const timeline = document.querySelector(".timeline");
-  if (!timeline || target !== cameras()[0]) return;
-  timeline.style.setProperty("--now", target.currentTime);
-  if (Number.isFinite(target.duration)) timeline.style.setProperty("--length", target.duration);
+  if (target !== cameras()[0]) return;
+  for (const timeline of document.querySelectorAll(".timeline")) {
+    timeline.style.setProperty("--now", target.currentTime);
+    if (Number.isFinite(target.duration)) timeline.style.setProperty("--length", target.duration);
+  }
 }, true);
 
 for (const name of ["play", "pause", "seeked"]) {
