@@ -6,7 +6,6 @@ The rephrasings were written by a language model for Yang et al. 2023 (arXiv:231
 import random
 import textwrap
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Executor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,7 +15,7 @@ from peers import datasketch_lsh, shared_13_gram
 from heldout.cohorts.freeze import add_cohort, retire_cohort
 from heldout.contamination.check import Request, check_release
 from heldout.contamination.recheck import recheck_releases
-from heldout.contamination.workers import local_executor
+from heldout.contamination.workers import Workers, workers_for
 from heldout.methodology.contamination import ContaminationRules
 from heldout.project import Project
 from heldout.query.contamination import release_report
@@ -55,10 +54,10 @@ def releases(data: Path) -> dict[str, list[str]]:
 
 
 def heldout_pairs(
-    project: Project, name: str, records: Sequence[str], executor: Executor | None, *, paraphrases: bool = False
+    project: Project, name: str, records: Sequence[str], workers: Workers, *, paraphrases: bool = False
 ) -> list[tuple[int, int]]:
     path = write_lines(project.root / "release.jsonl", ({"id": n, "text": text} for n, text in enumerate(records)))
-    report = check_release(project, Request([str(path)], name), paraphrases=paraphrases, executor=executor).report
+    report = check_release(project, Request([str(path)], name), paraphrases=paraphrases, workers=workers).report
     return [(int(task), int(record)) for task, record in report.findings.select("task", "record").rows()]
 
 
@@ -73,19 +72,19 @@ def stored_pairs(project: Project, names: Iterable[str], tasks: Sequence[str]) -
     return {name: [(int(task), int(record)) for task, record in rows] for name, rows in pairs.items()}
 
 
-def measure(data: Path, template: str, executor: Executor | None, paraphrases: bool) -> None:
+def measure(data: Path, template: str, workers: Workers, paraphrases: bool) -> None:
     tasks = [template.format(text) for text in gsm8k(data, "test")]
     planted = {name: [template.format(text) for text in texts] for name, texts in releases(data).items()}
     peers = {"MinHash-LSH, 0.7": datasketch_lsh(tasks), "any 13-gram": shared_13_gram(tasks)}
     print(f"| Release | Heldout | by fingerprints | with embeddings | {' | '.join(peers)} |\n{'|---' * 6}|")
     with TemporaryDirectory() as folder:
         project = project_with(Path(folder), "input", tasks)
-        scanned = {name: heldout_pairs(project, name, records, executor) for name, records in planted.items()}
+        scanned = {name: heldout_pairs(project, name, records, workers) for name, records in planted.items()}
         stored = stored_pairs(project, planted, tasks)
         retire_cohort(project, "later")
         for name, records in planted.items():
             embeds = paraphrases and name in ("rephrased", TRAINING)
-            embedded = heldout_pairs(project, name, records, executor, paraphrases=True) if embeds else None
+            embedded = heldout_pairs(project, name, records, workers, paraphrases=True) if embeds else None
             methods = [scanned[name], stored[name], embedded, *(search(records) for search in peers.values())]
             print(f"| {name} | {' | '.join(share(pairs, name, len(tasks)) for pairs in methods)} |", flush=True)
 
@@ -102,7 +101,7 @@ if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--paraphrases", action="store_true", help="also run the embedding model (minutes)")
     options = parser.parse_args()
-    with local_executor() as pool:
+    with workers_for(None) as pool:
         for title, wrapper in (("Bare questions", "{}"), ("Both sides in one 65-word template", TEMPLATE)):
             print(f"\n{title}\n")
             measure(options.data, wrapper, pool, options.paraphrases)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -21,6 +20,7 @@ from heldout.contamination.scan import Scanned, ScanOptions, scan_release
 from heldout.contamination.status import held_out_cohorts, stored_checks
 from heldout.contamination.tables import KINDS, RELEASES
 from heldout.contamination.targets import Targets, build_targets
+from heldout.contamination.workers import Workers
 from heldout.errors import InputError
 from heldout.methodology.contamination import ContaminationRules
 from heldout.methodology.files import load_methodology
@@ -56,20 +56,20 @@ def check_release(
     models: Sequence[str] = (),
     keeps_signatures: bool = True,
     paraphrases: bool = False,
-    executor: Executor | None = None,
+    workers: Workers = 1,
 ) -> Checked:
-    """Stores the report. The executor's workers must see the release and the project's `local_state`."""
+    """Stores the report. The workers must see the release and the project's `local_state`."""
     name, models = checked_name("release", request.name), [checked_name("model", model) for model in models]
     require_empty(request.clean_folder, request.sources)
     rules, snapshot = load_methodology(project).rules.contamination, project.store.snapshot()
     versions = held_out_cohorts(snapshot)
     request.report("Reading the cohorts")
-    hash_media = partial(hash_cohort_media, project, rules, executor, request.report)
+    hash_media = partial(hash_cohort_media, project, rules, workers, request.report)
     targets = build_targets(project.store, snapshot, versions, rules, hash_media)
     texts = [tasks_of(snapshot, version).select("cohort", "task", text=TASK_TEXT).collect() for version in versions]
     options = ScanOptions(request.renames, True, keeps_signatures, pl.concat(texts) if paraphrases and texts else None)
     scratch = project.local_state / "scans"
-    with scan_release(request.sources, targets, scratch, options, executor, request.report) as scanned:
+    with scan_release(request.sources, targets, scratch, options, workers, request.report) as scanned:
         release = _release_row(name, scanned)
         findings = findings_of(name, scanned.read("hits"), targets)
         _refuse_other_content(project.store.snapshot(), release, findings, rules)
@@ -88,12 +88,12 @@ def check_release(
         return Checked(report, _clean(request, scanned, reviewed(findings, stored), confirmed))
 
 
-def check_against(targets: Targets, request: Request, scratch: Path, executor: Executor | None = None) -> Checked:
+def check_against(targets: Targets, request: Request, scratch: Path, workers: Workers = 1) -> Checked:
     """Needs no project, and stores nothing."""
     name = checked_name("release", request.name)
     require_empty(request.clean_folder, request.sources)
     options = ScanOptions(request.renames, keeps_fingerprints=False)
-    with scan_release(request.sources, targets, scratch, options, executor, request.report) as scanned:
+    with scan_release(request.sources, targets, scratch, options, workers, request.report) as scanned:
         release = _release_row(name, scanned)
         numbers = {cohort.cohort: cohort.cohort_version for cohort in targets.cohorts}
         findings = reviewed(findings_of(name, scanned.read("hits"), targets), None).with_columns(

@@ -1,7 +1,6 @@
 """Hashes a cohort's images and videos, each once on this machine."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
 from itertools import count
 from pathlib import Path
 from uuid import uuid4
@@ -10,7 +9,7 @@ import msgspec
 
 from heldout.contamination.fields import Clip
 from heldout.contamination.pictures import Picture, hash_clip
-from heldout.contamination.workers import run_pieces
+from heldout.contamination.workers import Workers, run_pieces
 from heldout.errors import InputError, StoreDamagedError
 from heldout.methodology.contamination import ContaminationRules
 from heldout.project import Project
@@ -22,7 +21,7 @@ _WORTH_PROCESSES = 16
 def hash_cohort_media(
     project: Project,
     rules: ContaminationRules,
-    executor: Executor | None,
+    workers: Workers,
     report: Callable[[str], None],
     files: Sequence[Media],
 ) -> dict[Media, Picture]:
@@ -34,8 +33,9 @@ def hash_cohort_media(
     run_pieces(
         _hash_file,
         pieces,
-        executor if len(pieces) >= _WORTH_PROCESSES else None,
+        workers,
         lambda _: report(f"Hashed {next(done):,} of {len(pieces):,} held-out media files"),
+        is_small=len(pieces) < _WORTH_PROCESSES,
     )
     return {media: msgspec.msgpack.decode((folder / media.digest).read_bytes(), type=Picture) for media in files}
 

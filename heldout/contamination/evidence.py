@@ -65,10 +65,11 @@ def task_evidence(inputs: pl.DataFrame, rules: ContaminationRules) -> pl.DataFra
     is_instruction = pl.Series(
         [_INSTRUCTION.fullmatch(text[:1000]) is not None for text in inputs["text"]], dtype=pl.Boolean
     )
-    is_generic = (
-        (pl.lit(is_instruction) & (pl.col("words") < rules.instruction_words))
-        | (pl.col("has_scene") & (pl.col("words") < rules.instruction_words // 2))
-        | ((pl.len().over("whole") >= rules.template_tasks) & (pl.col("words") < 2 * rules.instruction_words))
+    words, most = pl.col("words"), rules.instruction_words
+    is_repeated = pl.len().over("whole") >= rules.template_tasks
+    # Where a task has a scene, that is what sets it apart, so more of its wording passes for generic.
+    is_generic = ((pl.lit(is_instruction) | is_repeated) & (words < most)) | (
+        pl.col("has_scene") & (words < pl.when(is_repeated).then(2 * most).otherwise(most // 2))
     )
     specific = inputs.filter(~is_generic).drop("text", "has_scene")
     chosen = [_of_task(np.frombuffer(value, np.uint64), template, rules) for value in specific["shingles"]]

@@ -16,9 +16,15 @@ from numpy.typing import NDArray
 from heldout.reading.media import media_paths
 from heldout.reading.table import Layout, plain_name
 
+SOUNDS = (".wav", ".mp3", ".flac", ".ogg", ".m4a", ".opus")
+_PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif")
+_VIDEOS = (".mp4", ".mov", ".mkv", ".webm", ".avi", ".m4v", ".mpg", ".mpeg", ".ogv", ".wmv", ".flv")
+MEDIA_SUFFIXES = (*SOUNDS, *_PICTURES, *_VIDEOS)
 RELEASE_LAYOUT = Layout((), ("text", "messages", "media", "id", "rollout_id", "task_id"), ("group", "media"))
 # In a nested value these say who speaks or what follows, and are not what was said.
 _STRUCTURE = frozenset(("role", "type", "from", "id", "tool_call_id"))
+_PERHAPS_MEDIA = ("image", "images", "image_path", "video", "videos", "video_path", "file_name")
+_IDS = ("id", "rollout_id", "task_id")
 _GROUP_OBJECTS = ("group", "groups", "leakage_groups")
 
 
@@ -48,42 +54,45 @@ class Records:
 
     def add(self, row: int, name: str | None, record: Mapping[str, Any], roles: "Roles", folder: Path) -> bool:
         """Every string that is not an id, a group or a path is text. False if there is nothing to check."""
-        place, texts = len(self.rows), self.texts
-        kinds: set[str] = set()
-        is_understood = False
+        place, first_text, first_label = len(self.rows), len(self.texts), len(self.labels)
+        is_understood = has_groups = False
         for key, value in record.items():
             role = roles[key]
             if role == "text" and type(value) is str:
-                texts.append(value)
+                self.texts.append(value)
+                is_understood = True
             elif value is None or value == "":
                 is_understood |= role != "id" and RELEASE_LAYOUT.known_name(key) is not None
-                continue
-            elif role == "id":
-                name = str(value).strip()
-                self.labels.append((place, f"id {name}"))
-                is_understood |= len(record) == 1
-                continue
-            elif role == "text":
-                found = list(_contents(value))
-                texts.extend(item for item in found if isinstance(item, str))
-                self.clips.extend((place, item) for item in found if isinstance(item, Clip))
-                if not found:
-                    continue
-            elif role == "media":
-                self.clips.extend((place, clip) for clip in _clips(value, folder))
-            elif role in ("rollout_id", "task_id"):
+            elif role in _IDS:
                 self.labels.append((place, f"{role} {str(value).strip()}"))
+                name = str(value).strip() if role == "id" else name
+                is_understood |= role != "id" or len(record) == 1
+            elif role.startswith("group"):
+                self.labels.extend((place, group_label(*member)) for member in _groups(role, value))
+                is_understood = has_groups = True
             else:
-                for kind, member in _groups(role, value):
-                    kinds.add(kind)
-                    self.labels.append((place, group_label(kind, member)))
-            is_understood = True
-        if kinds:
-            self.groups.update(kinds)
+                is_understood |= self._add_contents(place, role, value, folder)
+        if has_groups:
+            kinds = {label.partition(" ")[0] for _, label in self.labels[first_label:]}
+            self.groups.update(kind.removeprefix("group.") for kind in kinds if kind.startswith("group."))
+        if "input_ids" in record:
+            # Token ids cannot be checked, and the name of their source beside them is not their text.
+            is_understood = any(" " in text for text in self.texts[first_text:])
         self.rows.append(row)
         self.names.append(name)
-        self.text_bounds.append(len(texts))
+        self.text_bounds.append(len(self.texts))
         return is_understood or not record
+
+    def _add_contents(self, place: int, role: str, value: object, folder: Path) -> bool:
+        items = [Clip(value)] if role != "text" and isinstance(value, bytes) else list(_contents(value))
+        for item in items:
+            if isinstance(item, Clip):
+                self.clips.append((place, item))
+            elif role == "media" or (role != "text" and item.lower().endswith(MEDIA_SUFFIXES) and "://" not in item):
+                self.clips.extend((place, Clip(path)) for path in media_paths(folder, item))
+            else:
+                self.texts.append(item)
+        return bool(items) or role == "media"
 
 
 class Roles(dict[str, str]):
@@ -100,10 +109,10 @@ class Roles(dict[str, str]):
             name = self._renames[name]
         if name.partition(".")[0] == "media":
             role = "media"
-        elif name in ("id", "rollout_id", "task_id") or name.startswith("group."):
+        elif name in _IDS or name.startswith("group."):
             role = name
         else:
-            role = "group" if name in _GROUP_OBJECTS else "text"
+            role = "group" if name in _GROUP_OBJECTS else "perhaps_media" if name in _PERHAPS_MEDIA else "text"
         if len(self) < 10_000:
             self[key] = role
         return role
@@ -163,11 +172,3 @@ def _embedded(uri: str) -> Clip | str:
         return Clip(base64.b64decode(uri.partition(",")[2]))
     except ValueError:
         return uri
-
-
-def _clips(value: object, folder: Path) -> Iterator[Clip]:
-    for item in [Clip(value)] if isinstance(value, bytes) else _contents(value):
-        if isinstance(item, Clip):
-            yield item
-        else:
-            yield from map(Clip, media_paths(folder, item))

@@ -13,11 +13,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.dataset as ds
 from numba import njit
 
-from heldout.contamination.fields import Clip
-from heldout.contamination.shards import SOUNDS
+from heldout.contamination.fields import SOUNDS, Clip
 from heldout.contamination.words import Array
 from heldout.errors import InputError
 from heldout.hashing import digest_of, file_digest
@@ -124,6 +122,8 @@ def _thumbnails(clip: Clip) -> Iterator[tuple[float, Array]]:
 
 
 def _embedded_thumbnails(clip: Clip) -> Iterator[tuple[float, Array]]:
+    import pyarrow.dataset as ds
+
     column, episode = clip.frames_of or ("", 0)
     rows: Any = ds.dataset(str(clip.source), format="parquet").to_batches(
         columns=["timestamp", column], filter=ds.field("episode_index") == episode, batch_size=32

@@ -30,7 +30,7 @@ def recheck_releases(
     made, warnings = 0, []
     for version, releases in due.items():
         has_media = any(release["media_files"] for release, _ in releases)
-        hash_media = partial(hash_cohort_media, project, rules, None, report) if has_media else None
+        hash_media = partial(hash_cohort_media, project, rules, 1, report) if has_media else None
         targets = build_targets(project.store, snapshot, [version], rules, hash_media)
         for release, is_scanned in releases:
             report(f"release {release['release']} against {version.cohort}")

@@ -20,7 +20,7 @@ from heldout.reading.delimited import find_header
 
 MAX_RECORD_BYTES = 32 << 20
 MAX_JSON_BYTES = 64 << 20
-READ_ERRORS = (OSError, UnicodeError, csv.Error, pa.ArrowException, InputError)
+READ_ERRORS = (OSError, ValueError, OverflowError, csv.Error, pa.ArrowException, InputError)
 _TEXT_BLOCK = 1 << 20
 _TEXT_OVERLAP = 1 << 16
 _TOO_LONG = f"it is over the limit of {MAX_RECORD_BYTES >> 20} MiB for a record"
@@ -129,7 +129,7 @@ def _json(shard: Shard, _: Mapping[str, str]) -> Iterator[Item]:
 def _delimited(shard: Shard, renames: Mapping[str, str]) -> Iterator[Item]:
     rows = delimited_rows(shard.path, renames)
     first, header, _ = next(rows, (1, [], ""))
-    if any(len(name.split()) > 5 for name in header):
+    if any(len(name.split()) > 5 for name in header) and not any(map(RELEASE_LAYOUT.known_name, header)):
         yield first, None, "it reads like a record, so the file needs a header row such as `text`", 0
     # A repeated or missing name must not hide a column's text.
     names = [name if name not in header[:at] else f"column {at}" for at, name in enumerate(header)]

@@ -5,7 +5,6 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -21,7 +20,7 @@ from heldout.contamination.shard_scan import PROBES_FILE, ScanJob, ShardResult, 
 from heldout.contamination.shards import SHARD_BYTES, Shard, bundled, plan_shards
 from heldout.contamination.targets import Targets
 from heldout.contamination.words import datasketch_permutations
-from heldout.contamination.workers import run_pieces
+from heldout.contamination.workers import Workers, run_pieces
 from heldout.errors import InputError
 from heldout.hashing import digest_of
 from heldout.reading.table import plain_name
@@ -90,10 +89,10 @@ def scan_release(
     targets: Targets,
     scratch: Path,
     options: ScanOptions,
-    executor: Executor | None = None,
+    workers: Workers = 1,
     report: Callable[[str], None] = lambda _: None,
 ) -> Iterator[Scanned]:
-    """The results stay under `scratch`, which the executor's workers must see, until the block ends without error."""
+    """The results stay under `scratch`, which the workers must see, until the block ends without error."""
     _require_known(options.renames)
     embeds = options.paraphrase_texts is not None
     shard_bytes = min(options.shard_bytes, _EMBEDDING_SHARD_BYTES) if embeds else options.shard_bytes
@@ -104,7 +103,7 @@ def scan_release(
     permutations = datasketch_permutations() if options.keeps_fingerprints and options.keeps_signatures else None
     folder = scratch / digest_of(identity)[:24]
     job = ScanJob(folder, targets.rules, options.renames, options.keeps_fingerprints, permutations, embeds)
-    with FileLock(scratch / f"{folder.name[:2]}.lock"):
+    with FileLock(scratch / f"{folder.name}.lock"):
         _forget_abandoned(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         probes.write_parquet(folder / PROBES_FILE)
@@ -113,12 +112,12 @@ def scan_release(
 
             report("Embedding the tasks")
             embed_tasks(folder, targets, options.paraphrase_texts)
-        # Starting processes takes longer than reading a few megabytes.
         is_small = sum(shard.size for shard in shards) < 2 * shard_bytes and not any(s.has_media for s in shards)
         run = partial(
             _run,
             job,
-            executor=None if is_small and isinstance(executor, ProcessPoolExecutor) else executor,
+            workers=workers,
+            is_small=is_small,
             report=report,
         )
         scanned = Scanned(job, run([shard for shard in shards if shard.format != "media"]))
@@ -131,7 +130,9 @@ def scan_release(
         shutil.rmtree(folder)
 
 
-def _run(job: ScanJob, shards: list[Shard], executor: Executor | None, report: Callable[[str], None]) -> list[Part]:
+def _run(
+    job: ScanJob, shards: list[Shard], workers: Workers, is_small: bool, report: Callable[[str], None]
+) -> list[Part]:
     results = {shard: finished(job, shard) for shard in shards}
     pending = [shard for shard in shards if results[shard] is None]
     total = sum(shard.size for shard in shards)
@@ -144,7 +145,9 @@ def _run(job: ScanJob, shards: list[Shard], executor: Executor | None, report: C
 
     if pending:
         advance(None)
-    results |= zip(pending, run_pieces(partial(scan_shard, job), pending, executor, advance), strict=True)
+    results |= zip(
+        pending, run_pieces(partial(scan_shard, job), pending, workers, advance, is_small=is_small), strict=True
+    )
     parts: list[Part] = []
     for shard, result in results.items():
         before = parts[-1].rows_before + parts[-1].result.rows if shard.start else 0

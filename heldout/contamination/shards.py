@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -11,6 +12,7 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from heldout.contamination.fields import MEDIA_SUFFIXES
 from heldout.contamination.lerobot import episodes_of, is_lerobot
 from heldout.errors import InputError
 
@@ -18,16 +20,14 @@ Format = Literal["lines", "json", "parquet", "delimited", "text", "media", "lero
 
 SHARD_BYTES = 16 << 20
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
-SOUNDS = (".wav", ".mp3", ".flac", ".ogg", ".m4a", ".opus")
-_PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif")
-_VIDEOS = (".mp4", ".mov", ".mkv", ".webm", ".avi", ".m4v", ".mpg", ".mpeg", ".ogv", ".wmv", ".flv")
 _FORMATS: dict[str, Format] = {
     **dict.fromkeys((".jsonl", ".ndjson"), "lines"),
     **dict.fromkeys((".csv", ".tsv"), "delimited"),
-    **dict.fromkeys((*SOUNDS, *_PICTURES, *_VIDEOS), "media"),
+    **dict.fromkeys(MEDIA_SUFFIXES, "media"),
     ".parquet": "parquet",
     ".json": "json",
 }
+_MEDIA_FIELD = re.compile(rb'"(media|image|video)[\w.]*"\s*:')
 _CLIPS_A_SHARD = 16
 _TEXT_FILES_A_SHARD = 1_000
 
@@ -121,7 +121,7 @@ def _whole(root: Path, path: Path) -> Shard:
     first_line = head.partition(b"\n")[0].removeprefix(b"\xef\xbb\xbf").strip()
     if form == "json" and first_line.startswith(b"{") and (first_line.endswith(b"}") or b"\n" not in head):
         form = "lines"
-    has_media = form == "media" or b'"media' in first_line
+    has_media = form == "media" or _MEDIA_FIELD.search(first_line) is not None
     return Shard(form, root, (name,), size=stat.st_size, modified_ns=stat.st_mtime_ns, has_media=has_media)
 
 

@@ -1,7 +1,8 @@
-"""The one place where a check's work is spread over processes."""
+"""The one place where a check's work is spread over processes or machines."""
 
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
@@ -13,21 +14,45 @@ from heldout.errors import HeldoutError
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
+Workers = Executor | int
+"""An executor, or how many processes to start on this machine while there is work. 1 starts none."""
+
+
+@contextmanager
+def workers_for(engine: str | None, processes: int | None = None) -> Iterator[Workers]:
+    """The project's cluster if it names one, and otherwise a process for each core."""
+    if engine is None:
+        yield processes or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    else:
+        with cluster_executor(engine) as (executor, _):
+            yield executor
 
 
 def run_pieces(
     work: Callable[[Piece], Result],
     pieces: Sequence[Piece],
-    executor: Executor | None,
-    on_done: Callable[[Piece], None] = lambda _: None,
+    workers: Workers,
+    on_done: Callable[[Piece], None],
+    *,
+    is_small: bool = False,
 ) -> list[Result]:
-    """Results in the order of `pieces`. `work` must pickle; with no executor it runs in this process."""
-    if executor is None or (len(pieces) < 2 and isinstance(executor, ProcessPoolExecutor)):
-        results = []
-        for piece in pieces:
-            results.append(work(piece))
-            on_done(piece)
-        return results
+    """Results in the order of `pieces`. `work` must pickle. Small work is not worth starting processes for."""
+    if not isinstance(workers, int):
+        return _run_on(workers, work, pieces, on_done)
+    if (processes := min(workers, len(pieces))) > 1 and not is_small:
+        # A forked child hangs in the threads that Delta and Polars have started.
+        with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _end_with_parent) as executor:
+            return _run_on(executor, work, pieces, on_done)
+    results = []
+    for piece in pieces:
+        results.append(work(piece))
+        on_done(piece)
+    return results
+
+
+def _run_on(
+    executor: Executor, work: Callable[[Piece], Result], pieces: Sequence[Piece], on_done: Callable[[Piece], None]
+) -> list[Result]:
     futures = {executor.submit(work, piece): piece for piece in pieces}
     try:
         for future in as_completed(futures):
@@ -41,31 +66,9 @@ def run_pieces(
             future.cancel()
 
 
-@contextmanager
-def executor_for(engine: str | None, workers: int | None = None) -> Iterator[Executor | None]:
-    """The project's cluster if it names one, and this machine's cores otherwise."""
-    if engine is None:
-        with local_executor(workers) as executor:
-            yield executor
-    else:
-        with cluster_executor(engine) as (on_cluster, _):
-            yield on_cluster
-
-
-@contextmanager
-def local_executor(workers: int | None = None) -> Iterator[Executor | None]:
-    """A process for each core, started only when work arrives. None for one worker."""
-    workers = workers or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-    if workers == 1:
-        yield None
-        return
-    # A forked child hangs in the threads that Delta and Polars have started.
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _exit_with_parent) as executor:
-        yield executor
-
-
-def _exit_with_parent() -> None:
+def _end_with_parent() -> None:
     """A worker whose command was killed would otherwise wait for work for ever."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, with no traceback.
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

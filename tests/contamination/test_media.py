@@ -51,7 +51,7 @@ def test_media_that_records_name_or_embed(lab, films, tmp_path):
     (release := tmp_path / "release").mkdir()
     for name in ("copy.mp4", "other.mp4"):
         (release / name).write_bytes((films / name).read_bytes())
-    (release / "index.csv").write_text("id,media\nleak,copy.mp4\nfine,other.mp4\n")
+    (release / "index.csv").write_text("id,Video\nleak,copy.mp4\nfine,other.mp4\n")
     picture = (films / "copy.jpg").read_bytes()
     pl.DataFrame({"image": [{"bytes": picture, "path": "x.jpg"}]}).write_parquet(release / "images.parquet")
     part = {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}"}}

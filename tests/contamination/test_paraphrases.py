@@ -34,6 +34,11 @@ def test_a_paraphrase_is_a_suspect_until_a_person_confirms_it(lab):
     assert (found(again), again["removed"]) == ([("bread", "release.jsonl:2", "paraphrase")], 1)
 
 
+def test_a_cohort_with_no_text_has_no_suspects(lab):
+    freeze(lab, {"t": {"group.site": "a"}})
+    assert check(lab, [REPHRASED], "--paraphrases", code=0)["suspects"] == []
+
+
 def test_a_model_that_cannot_be_loaded_is_bad_input(lab):
     freeze(lab, TASKS)
     lab.write("model/tokenizer.json", "{}")

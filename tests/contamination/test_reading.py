@@ -14,7 +14,6 @@ from heldout.contamination.findings import findings_of
 from heldout.contamination.scan import ScanOptions, scan_release
 from heldout.contamination.status import held_out_cohorts
 from heldout.contamination.targets import build_targets
-from heldout.contamination.workers import local_executor
 from heldout.methodology.contamination import ContaminationRules
 from support import Lab
 
@@ -69,7 +68,13 @@ def test_every_format_is_read_and_written_clean(lab, every_format, tmp_path):
 
 def test_what_cannot_be_read_is_named_and_fails_the_gate(lab, tmp_path, monkeypatch):
     monkeypatch.setattr(records, "MAX_RECORD_BYTES", 200_000)
-    lines = [b'{"text": "fine"}', b'{"text": "cut', b'{"text": "\xff"}', b"[" * 100_000, b'{"input_ids": [1, 2]}']
+    lines = [
+        b'{"text": "fine"}',
+        b'{"text": "cut',
+        b'{"text": "\xff"}',
+        b"[" * 100_000,
+        b'{"input_ids": [1], "source": "web"}',
+    ]
     lines += [b'{"text": "' + b"a" * 300_000 + b'"}', b'{"media": "gone.mp4"}', b'{"text": "fine too"}']
     (folder := tmp_path / "release").mkdir()
     (folder / "a.jsonl").write_bytes(b"\n".join(lines))
@@ -112,9 +117,9 @@ def test_a_task_across_two_blocks_of_a_long_text_file_is_found(lab, tmp_path):
     assert (report["records"], [finding["similarity"] for finding in report["findings"]]) == (1, [1])
 
 
-def outcome(path, targets, scratch, shard_bytes, executor=None):
+def outcome(path, targets, scratch, shard_bytes, workers=1):
     options = ScanOptions(shard_bytes=shard_bytes, keeps_fingerprints=False)
-    with scan_release([str(path)], targets, scratch, options, executor) as scanned:
+    with scan_release([str(path)], targets, scratch, options, workers) as scanned:
         return scanned.digest, scanned.unreadable_records(), findings_of("r", scanned.read("hits"), targets).rows()
 
 
@@ -125,8 +130,7 @@ def test_results_do_not_depend_on_shards_or_workers(targets, every_format, tmp_p
     # The second size cuts exactly at a line's end.
     for shard_bytes in (50, LINES.index(b"\n") + 1):
         assert outcome(every_format, targets, tmp_path, shard_bytes) == whole
-    with local_executor(2) as executor:
-        assert outcome(every_format, targets, tmp_path, 300, executor) == whole
+    assert outcome(every_format, targets, tmp_path, 300, workers=2) == whole
 
 
 def test_an_interrupted_scan_resumes_unless_the_file_changed(targets, tmp_path, monkeypatch):

@@ -142,7 +142,7 @@ def test_fingerprints_are_made_once(lab):
 
 
 def test_an_export_finds_the_same_leaks_and_holds_no_text(lab, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     question = "which river runs through the middle of the old town"
     freeze(lab, {question: {"group.site": "secret-site"}}, cohort="questions")
     lab.cli("contamination", "export", "cohorts.fingerprints")

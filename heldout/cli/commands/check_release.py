@@ -1,5 +1,6 @@
 """`heldout check-release`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +37,9 @@ def check_release(
     against: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use exported cohort fingerprints, and no project.")
     ] = None,
-    workers: Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes; one a core by default.")] = None,
+    processes: Annotated[
+        int | None, typer.Option("--workers", min=1, metavar="N", help="Processes; one a core by default.")
+    ] = None,
     renames: MapOption = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,
@@ -50,16 +53,16 @@ def check_release(
     """
     from heldout.contamination import check
     from heldout.contamination.exchange import import_targets
-    from heldout.contamination.workers import executor_for
+    from heldout.contamination.workers import workers_for
 
     if against and (models or paraphrases):
         raise InputError("--model and --paraphrases need the project itself, so they cannot go with --against.")
     opened = None if against else project_at(project)
-    with working("Checking") as report, executor_for(opened.settings.engine if opened else None, workers) as executor:
+    with working("Checking") as report, workers_for(opened.settings.engine if opened else None, processes) as workers:
         request = check.Request(sources, name, parse_map(renames), write_clean, report)
         if against:
-            scratch = Path(typer.get_app_dir("heldout")) / "scans"
-            checked = check.check_against(import_targets(against), request, scratch, executor)
+            scratch = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "heldout" / "scans"
+            checked = check.check_against(import_targets(against), request, scratch, workers)
         elif opened:
             checked = check.check_release(
                 opened,
@@ -67,7 +70,7 @@ def check_release(
                 models=models or (),
                 keeps_signatures=not no_fingerprints,
                 paraphrases=paraphrases,
-                executor=executor,
+                workers=workers,
             )
     if as_json:
         print_json(checked.report.as_json() | {"removed": checked.removed})

@@ -99,7 +99,7 @@ def overlaps(project: ProjectOption = None, as_json: JsonOption = False) -> None
     opened = project_at(project)
     rules = load_methodology(opened).rules.contamination
     with working("Comparing the tasks") as report:
-        hash_media = partial(hash_cohort_media, opened, rules, None, report)
+        hash_media = partial(hash_cohort_media, opened, rules, 1, report)
         pairs = find_overlaps(opened.store, opened.store.snapshot(), rules, hash_media)
     if as_json:
         return print_json(pairs.to_dicts())
@@ -122,7 +122,7 @@ def export(
     from heldout.contamination.exchange import export_targets
     from heldout.contamination.status import held_out_cohorts
     from heldout.contamination.targets import build_targets
-    from heldout.contamination.workers import executor_for
+    from heldout.contamination.workers import workers_for
     from heldout.methodology.files import load_methodology
 
     opened = project_at(project)
@@ -130,8 +130,8 @@ def export(
     versions = [find_cohort(snapshot, cohort)] if cohort else held_out_cohorts(snapshot)
     if not versions:
         raise InputError("There is no active cohort to export. Run: heldout cohort add NAME TASKS.csv")
-    with working("Fingerprinting") as report, executor_for(opened.settings.engine) as executor:
-        hash_media = partial(hash_cohort_media, opened, rules, executor, report)
+    with working("Fingerprinting") as report, workers_for(opened.settings.engine) as workers:
+        hash_media = partial(hash_cohort_media, opened, rules, workers, report)
         export_targets(build_targets(opened.store, snapshot, versions, rules, hash_media), file)
     say(f"Wrote the fingerprints of {listed(version.cohort for version in versions)} to {file}.")
     say(f"Whoever has it can run: {command('check-release', 'PATH', '--name', 'NAME', '--against', file)}")
