@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from heldout.audit.queue import waiting
 from heldout.audit.strata import CONTESTED, AuditedRun, audit_run
+from heldout.judges.tuning import without_tuning_labels
 from heldout.methodology.files import load_methodology
 from heldout.project import Project
 from heldout.rollouts.runs import list_runs
@@ -43,7 +44,7 @@ def audit_statuses(
 
 def status_of(audited: AuditedRun, half_width: float) -> AuditStatus:
     rollouts = audited.rollouts
-    judge = judge_agreement(rollouts)
+    judge = judge_agreement(without_tuning_labels(audited))
     in_sample = rollouts["in_sample"].filter(rollouts["source"] == "human")
     return AuditStatus(
         cohort=audited.run.cohort,

@@ -10,6 +10,7 @@ from heldout.audit.labels import REVIEWER, label_history
 from heldout.audit.order import random_numbers
 from heldout.audit.queue import QueueName, waiting
 from heldout.audit.strata import NEEDS_AUDIT, AuditedRun
+from heldout.judges.tuning import without_tuning_labels
 from heldout.rollouts.runs import Run
 from heldout.scoring.agreement import judge_agreement
 from heldout.scoring.gates import agreement_gate, labels_lacking
@@ -49,7 +50,7 @@ def queues_of(audited: AuditedRun) -> RunQueues:
     open_rollouts = audited.rollouts.select("stratum", "is_labelled").filter(NEEDS_AUDIT)
     needed = sum(labels_lacking(audited).values())
     estimate = next(estimate_scopes(audited, by_cell=False)).estimate if open_rollouts.height else None
-    refusal = None if needed else agreement_gate(audited, judge_agreement(audited.rollouts))
+    refusal = None if needed else agreement_gate(audited, judge_agreement(without_tuning_labels(audited)))
     return RunQueues(
         audited.run,
         _items(audited),
