@@ -8,13 +8,17 @@ import threading
 import time
 from datetime import timedelta
 
+from fastapi.testclient import TestClient
+
 from heldout import clock
 from heldout.storage.delta import DeltaTables
+from heldout.web.access import Access
+from heldout.web.app import create_app
 from support import Lab
 
 # A child forked from a process that has read Delta hangs. The fork server has only imported the slow libraries.
 CHILDREN = multiprocessing.get_context("forkserver")
-CHILDREN.set_forkserver_preload(["great_expectations", "dagster", "scipy.special"])
+CHILDREN.set_forkserver_preload(["great_expectations", "dagster", "fastapi.testclient", "scipy.special"])
 
 
 def rollouts(model, tasks=60):
@@ -90,3 +94,37 @@ def run_commands(root, commands):
     lab = Lab(root)
     for command in commands:
         lab.cli(*command)
+
+
+def write_at_once(lab):
+    """Eight processes add and label, while the flow publishes again and again and a reviewer saves labels."""
+    lab.add(rollouts("reviewed"), cohort="review")
+    lab.publish()
+    lab.write("shared.csv", rollouts("shared"))
+    children = [CHILDREN.Process(target=run_commands, args=(lab.root, [["run"]] * 2))]
+    for writer in range(8):
+        own = lab.write(f"own-{writer}.csv", rollouts(f"m{writer}"))
+        labels = lab.write(
+            f"labels-{writer}.csv", [{"model": "shared", "task": f"t{n}", "outcome": 1} for n in range(10)]
+        )
+        commands = [["add", name, "--cohort", "c"] for name in ("shared.csv", own)]
+        commands.append(["audit", "import", labels, "--reviewer", f"simulated-{writer}"])
+        children.append(CHILDREN.Process(target=run_commands, args=(lab.root, commands)))
+    for child in children:
+        child.start()
+    saved = []
+    app = create_app(lab.project, Access(), lambda _: None)
+    with TestClient(app, base_url="http://127.0.0.1", cookies={"heldout_reviewer": "simulated-app"}) as client:
+        while any(child.is_alive() for child in children) and len(saved) < 40:
+            saved.append(client.post("/review/deal").json()["items"][0])
+            client.post(f"/review/items/{saved[-1]}", json={"outcome": "success"}).raise_for_status()
+            time.sleep(0.5)
+    for child in children:
+        child.join()
+    assert [child.exitcode for child in children] == [0] * 9
+    lab.publish()
+    assert len(set(saved)) == len(saved) > 0
+    assert outcome_of(lab)[1] == {"raw_rollouts": 600, "pre_grades": 600, "human_labels": 80 + len(saved)}
+    assert all(
+        lab.cli("verify", p["publication"], "--json").json["passed"] for p in lab.cli("publications", "--json").json
+    )

@@ -43,6 +43,8 @@ class DeltaTables:
     def __init__(self, root: str, storage_options: Mapping[str, str] | None = None) -> None:
         self.root = root.rstrip("/")
         self.storage_options = dict(storage_options) if storage_options else None
+        # By default Delta goes on calling a dead server for three minutes.
+        self._delta_options = self.storage_options and self.storage_options | {"retry_timeout": "20s"}
         # An open table catches up on new commits far quicker than a fresh one reads the log.
         self._handles: dict[str, DeltaTable] = {}
         self._latest: dict[str, TableVersion] = {}
@@ -55,7 +57,7 @@ class DeltaTables:
         """The table at `version`, or at its latest. None if it was never written."""
         if version is not None:
             with _reading(table, version):
-                pinned = DeltaTable(self.uri(table), version=version, storage_options=self.storage_options)
+                pinned = DeltaTable(self.uri(table), version=version, storage_options=self._delta_options)
                 if pinned.version() != version:
                     raise damaged(table, version, "that version is not in the log")
                 return TableVersion(version, tuple(pinned.file_uris()))
@@ -167,7 +169,7 @@ class DeltaTables:
             self._handles[table.name].update_incremental()
         else:
             try:
-                self._handles[table.name] = DeltaTable(self.uri(table), storage_options=self.storage_options)
+                self._handles[table.name] = DeltaTable(self.uri(table), storage_options=self._delta_options)
             except TableNotFoundError:
                 return None
         return self._handles[table.name]
@@ -182,9 +184,9 @@ class DeltaTables:
             description=table.description,
             partition_by=list(table.partition_columns),
             configuration=_KEEP_HISTORY | _NO_STATISTICS | append_only,
-            storage_options=self.storage_options,
+            storage_options=self._delta_options,
         )
-        handle = self._handles[table.name] = DeltaTable(self.uri(table), storage_options=self.storage_options)
+        handle = self._handles[table.name] = DeltaTable(self.uri(table), storage_options=self._delta_options)
         return handle
 
 

@@ -1,4 +1,7 @@
-"""SIGKILL in the middle of a write. HELDOUT_KILL_POINTS=200 runs the full set."""
+"""SIGKILL or a full disk in the middle of a write.
+
+HELDOUT_KILL_POINTS=200 runs the full set. HELDOUT_SMALL_DISK names a small file system that may be filled.
+"""
 
 import os
 import random
@@ -83,12 +86,7 @@ def test_a_write_that_runs_out_of_room_is_a_clear_error(undisturbed, tmp_path, a
     check_and_recover(lab, before, action, expected)
 
 
-@pytest.mark.skipif(
-    "HELDOUT_SMALL_DISK" not in os.environ, reason="set HELDOUT_SMALL_DISK to a disk that may be filled"
-)
-@pytest.mark.parametrize("room", [0, 20_000, 60_000, 300_000, 700_000])
-@pytest.mark.parametrize("action", COMMANDS)
-def test_a_disk_that_really_fills(undisturbed, action, room):
+def fill_a_real_disk(undisturbed, action, room):
     disk = os.environ["HELDOUT_SMALL_DISK"]
     before, _, expected = undisturbed[action]
     lab = Lab(shutil.copytree(before.root, f"{disk}/project"))
@@ -100,3 +98,11 @@ def test_a_disk_that_really_fills(undisturbed, action, room):
         check_and_recover(lab, before, action, expected)
     finally:
         shutil.rmtree(lab.root)
+
+
+if "HELDOUT_SMALL_DISK" in os.environ:
+
+    @pytest.mark.parametrize("room", [0, 20_000, 60_000, 300_000, 700_000])
+    @pytest.mark.parametrize("action", COMMANDS)
+    def test_a_disk_that_really_fills(undisturbed, action, room):
+        fill_a_real_disk(undisturbed, action, room)

@@ -1,0 +1,62 @@
+# Heldout for a team on one host. docs/operations.md has the steps, and the heldout.yaml that goes with this.
+name: heldout
+
+x-heldout: &heldout
+  build: .
+  restart: unless-stopped
+  volumes: ["${HELDOUT_PROJECT:?name the project folder}:/project"]
+  environment:
+    AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:?choose a key}
+    AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:?choose a secret}
+    PGPASSWORD: ${PGPASSWORD:?choose a password}
+    HELDOUT_REVIEWER_TOKENS:
+    OPENAI_API_KEY:
+    ANTHROPIC_API_KEY:
+  depends_on:
+    postgres: {condition: service_healthy}
+    bucket: {condition: service_completed_successfully}
+
+services:
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: heldout
+      POSTGRES_PASSWORD: ${PGPASSWORD}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck: {test: [CMD, pg_isready, --host=127.0.0.1], interval: 3s, retries: 20}
+
+  s3:
+    image: chrislusf/seaweedfs:4.18
+    restart: unless-stopped
+    command: [server, -s3, -dir=/data, -ip=s3, -master.telemetry=false, -master.volumeSizeLimitMB=1024, -volume.max=0]
+    environment: [AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY]
+    volumes: ["s3:/data"]
+
+  bucket:
+    image: chrislusf/seaweedfs:4.18
+    entrypoint: [sh, -c, "echo 's3.bucket.create -name heldout' | weed shell -master=s3:9333"]
+    depends_on: [s3]
+
+  scheduler:
+    <<: *heldout
+    entrypoint: [dask, scheduler, --no-dashboard]
+
+  worker:
+    <<: *heldout
+    entrypoint: [dask, worker, "tcp://scheduler:8786", --nthreads=1, --no-dashboard]
+    deploy: {replicas: 2}
+
+  dagster:
+    <<: *heldout
+    command: [dagster, --host=0.0.0.0]
+    ports: ["127.0.0.1:3000:3000"]
+
+  web:
+    <<: *heldout
+    command: [serve, --host=0.0.0.0, --port=8000]
+    ports: ["127.0.0.1:8000:8000"]
+
+volumes:
+  postgres:
+  s3:

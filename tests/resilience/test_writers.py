@@ -1,0 +1,5 @@
+from disturbance import write_at_once
+
+
+def test_eight_writers_the_flow_and_the_review_app_lose_and_duplicate_nothing(lab):
+    write_at_once(lab)
