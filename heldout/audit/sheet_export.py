@@ -8,18 +8,22 @@ import polars as pl
 
 from heldout.audit.draw import draw_audit
 from heldout.audit.queue import QueueName, waiting
+from heldout.audit.sheet_details import answer_columns, guidance
 from heldout.audit.sheet_import import has_unimported_labels
 from heldout.audit.strata import AuditedRun, audit_run
 from heldout.cohorts.versions import tasks_of
 from heldout.errors import InputError
 from heldout.grading.run_graders import grade_runs
+from heldout.judges.panel import awaiting_judges
 from heldout.methodology.files import load_methodology
+from heldout.methodology.rules import Rules
 from heldout.project import Project
 from heldout.rollouts.runs import Run, list_runs, rollouts_of
 from heldout.spreadsheets import require_table_suffix, write_table
 from heldout.storage.media import decode_media
 from heldout.storage.snapshot import Snapshot
-from heldout.wording import command, unknown
+from heldout.traces.text import trace_as_text
+from heldout.wording import command, counted, quoted, unknown
 
 _EVIDENCE = ("input", "expected", "output", "trace", "media")
 _UNBLINDING = ("cohort", "model", "rollout_id", "trial")
@@ -48,7 +52,7 @@ def export_sheet(project: Project, path: Path, options: SheetOptions) -> Exporte
     require_table_suffix(path)
     rules = load_methodology(project).rules
     snapshot = project.store.snapshot()
-    if path.exists() and not options.overwrite and has_unimported_labels(snapshot, path):
+    if path.exists() and not options.overwrite and has_unimported_labels(snapshot, rules, path):
         raise InputError(
             f"{path} holds work that is not stored. Run `{command('audit', 'import', path)}` first, "
             "choose another name, or add --overwrite."
@@ -56,6 +60,12 @@ def export_sheet(project: Project, path: Path, options: SheetOptions) -> Exporte
     runs = list_runs(snapshot, model=options.model, cohort=options.cohort)
     if options.cell is not None:
         runs = _runs_with_cell(snapshot, runs, options.cell)
+    for run in runs:
+        if owed := awaiting_judges(snapshot, run, rules):
+            raise InputError(
+                f"The judges have yet to grade {counted(owed, 'rollout')} of {quoted(run.model)} on {run.cohort}, and "
+                "the draw depends on their verdicts. Name another run with --model and --cohort, or run: heldout run"
+            )
     grade_runs(project, snapshot, rules, runs)
     draw_audit(project, project.store.snapshot(), rules, runs, options.size, options.cell)
     snapshot = project.store.snapshot()
@@ -63,7 +73,7 @@ def export_sheet(project: Project, path: Path, options: SheetOptions) -> Exporte
     parts = [part for part in parts if part.height]
     # Item names are random, so their order tells neither the model nor the stratum.
     rows = pl.concat(parts).sort("item") if parts else _no_rows()
-    write_table(_as_sheet(_with_media_files(project, rows, path), options), path)
+    write_table(_as_sheet(_with_media_files(project, rows, path), rules, options), path)
     return Exported(path, rows.height, len(parts))
 
 
@@ -81,9 +91,11 @@ def _rows(audited: AuditedRun, options: SheetOptions) -> pl.DataFrame:
     items = waiting(audited, options.queue, reviewer=options.reviewer, cell=options.cell).select("rollout", "item")
     rollouts = rollouts_of(audited.snapshot, audited.run).join(items.lazy(), on="rollout")
     asks_progress = pl.lit(audited.rollouts["judge_progress"].count() > 0)
-    return rollouts.select(
+    rows = rollouts.select(
         "item", "task", *_EVIDENCE, "task_media", *_UNBLINDING, asks_progress=asks_progress
     ).collect()
+    # A stored trace holds settings and usage, which can name the model.
+    return rows.with_columns(trace=pl.Series([trace_as_text(trace) for trace in rows["trace"]], dtype=pl.String))
 
 
 def _no_rows() -> pl.DataFrame:
@@ -105,8 +117,14 @@ def _with_media_files(project: Project, rows: pl.DataFrame, sheet: Path) -> pl.D
     return rows.with_columns(media=pl.Series(cells, dtype=pl.String))
 
 
-def _as_sheet(rows: pl.DataFrame, options: SheetOptions) -> pl.DataFrame:
-    evidence = [name for name in _EVIDENCE if rows[name].count()]
-    answers = ["outcome", *(["progress"] if rows["asks_progress"].any() else []), "reviewer", "note"]
+def _as_sheet(rows: pl.DataFrame, rules: Rules, options: SheetOptions) -> pl.DataFrame:
+    rubrics = [rules.rubric_for(cohort, task) for cohort, task in rows.select("cohort", "task").rows()]
+    rows = rows.with_columns(rubric=pl.Series([guidance(rubric, rules) for rubric in rubrics], dtype=pl.String))
+    evidence = [name for name in (*_EVIDENCE, "rubric") if rows[name].count()]
+    # Subtasks imply the progress.
+    asks_progress = any(
+        asks and not rubric.subtasks for asks, rubric in zip(rows["asks_progress"], rubrics, strict=True)
+    )
+    answers = ["outcome", *["progress"] * asks_progress, *answer_columns(rubrics, rules), "reviewer", "note"]
     shown = ["item", *(_UNBLINDING if options.unblind else ()), "task", *evidence]
     return rows.select(*shown, *(pl.lit(None, pl.String).alias(name) for name in answers))

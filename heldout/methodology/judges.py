@@ -32,7 +32,8 @@ def names_cohort(cohorts: tuple[str, ...] | None, cohort: str) -> bool:
 
 
 def require_distinct(names: Iterable[str], plural: str) -> None:
-    names = list(names)
+    # A sheet's headers do not tell these apart.
+    names = [name.replace("-", "_") for name in names]
     if len(set(names)) < len(names):
         raise ValueError(f"two {plural} have the same name; give each its own")
 
