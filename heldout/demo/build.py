@@ -4,24 +4,32 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from importlib import resources
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from heldout import clock
+from heldout.audit.draw import draw_audit
 from heldout.audit.queue import QueueName
 from heldout.audit.sheet_export import SheetOptions, export_sheet
 from heldout.audit.sheet_import import ImportOptions, import_sheet
 from heldout.cohorts.freeze import add_cohort
-from heldout.demo.simulation import POLICIES, simulate_review, simulate_rollouts, simulate_tasks
+from heldout.contamination.check import Request, check_release
+from heldout.demo.simulation import POLICIES, simulate_release, simulate_review, simulate_rollouts, simulate_tasks
 from heldout.errors import InputError
 from heldout.hashing import digest_of, file_digest
+from heldout.judges.judge_runs import judge_runs
+from heldout.methodology.files import load_methodology
 from heldout.project import Project, init_project, open_project
 from heldout.rollouts.add import AddOptions, add_rollouts
+from heldout.rollouts.models import state_about_model
+from heldout.rollouts.runs import list_runs
 
 COHORT = "simulated-kitchen"
 AUDIT_SIZE = 100
+LEFT_TO_REVIEW = 10
 _SEED = 1
 _MARKER = "DEMO.txt"
 _REVIEWERS: dict[QueueName, str] = {
@@ -47,30 +55,46 @@ def build_demo(folder: Path, run_flow: Callable[[Project], object], report: Call
     tasks = simulate_tasks()
     tasks.write_csv(data / "tasks.csv")
     with clock.frozen(days[0]):
-        project = init_project(folder, _SEED)
+        project = _new_project(folder)
         add_cohort(project, COHORT, data / "tasks.csv")
-    true_rates = {}
-    for model, moment in zip(POLICIES, days, strict=True):
-        rollouts = simulate_rollouts(model, tasks, random)
-        true_rates[model] = int(rollouts["truth"].sum()) / rollouts.height
-        rollouts.drop("truth").write_csv(data / f"{model}.csv")
+    simulate_release().write_csv(data / "training.csv")
+    rules, true_rates = load_methodology(project).rules, {}
+    for model, parent, moment in zip(POLICIES, [None, *POLICIES], days, strict=False):
+        report(f"Rendering the episodes of {model}")
+        rollouts = simulate_rollouts(model, tasks, data, random)
+        true_rates[model] = int((rollouts["ending"] == "placed").sum()) / rollouts.height
+        rollouts.drop("ending").write_csv(data / f"{model}.csv")
         with clock.frozen(moment):
-            report(f"Adding and auditing {model}")
+            report(f"Judging and auditing {model}")
             add_rollouts(project, [data / f"{model}.csv"], AddOptions(COHORT))
+            with project.store.batch("model set") as batch:
+                state_about_model(batch, model, parent=parent)
+            check_release(project, Request([str(data / "training.csv")], "simulated-training"), models=[model])
+            runs = list_runs(project.store.snapshot(), model=model)
+            judge_runs(project, project.store.snapshot(), rules, runs)
             for queue, reviewer in _REVIEWERS.items():
                 sheet = data / f"audit-{model}-{queue}.csv"
                 export_sheet(project, sheet, SheetOptions(AUDIT_SIZE, model, queue=queue, unblind=True))
                 _fill_in(sheet, rollouts, random)
                 import_sheet(project, sheet, ImportOptions(reviewer))
+            if moment == days[-1]:
+                draw_audit(project, project.store.snapshot(), rules, runs, AUDIT_SIZE + LEFT_TO_REVIEW)
             run_flow(project)
     (folder / _MARKER).write_text(_marker_text(folder))
     return Demo(project, true_rates)
 
 
+def _new_project(folder: Path) -> Project:
+    (folder / "methodologies").mkdir()
+    for name, target in (("settings.yaml", "heldout.yaml"), ("methodology.yaml", "methodologies/v1.yaml")):
+        (folder / target).write_bytes((resources.files("heldout.demo") / name).read_bytes())
+    return init_project(folder, _SEED)
+
+
 def _fill_in(sheet: Path, rollouts: pl.DataFrame, random: np.random.Generator) -> None:
     rows = pl.read_csv(sheet, infer_schema=False, glob=False)
-    truth = rows.select("rollout_id").join(rollouts, on="rollout_id", how="left", maintain_order="left")["truth"]
-    rows.with_columns(outcome=simulate_review(truth, random)).write_csv(sheet)
+    endings = rows.select("rollout_id").join(rollouts, on="rollout_id", how="left", maintain_order="left")["ending"]
+    rows.with_columns(simulate_review(endings, random)).write_csv(sheet)
 
 
 def _claim(folder: Path) -> None:
@@ -89,4 +113,4 @@ def _marker_text(folder: Path) -> str:
     files = [path for path in sorted(folder.rglob("*")) if path.is_file() and path.name != _MARKER]
     visible = [(path.relative_to(folder), file_digest(path)) for path in files if ".heldout" not in path.parts]
     state = digest_of([visible, open_project(folder).store.snapshot().digest()])
-    return f"Everything in this project is simulated: the robots, the judge and the reviewers.\n{state}\n"
+    return f"Everything in this project is simulated: the robots, their videos, the judge and the reviewers.\n{state}\n"

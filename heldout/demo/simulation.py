@@ -1,9 +1,12 @@
-"""Simulated robot policies, a biased judge and fallible reviewers."""
+"""Simulated robot policies, their training data and fallible reviewers."""
 
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import polars as pl
+
+from heldout.demo.scene import FPS, FRAMES, PLACES, Episode, render
 
 OBJECTS = ("cube", "mug", "cloth")
 LIGHTING = ("bright", "dim")
@@ -16,8 +19,9 @@ POLICIES = {
     "policy-v2": ({"cube": 0.92, "mug": 0.80, "cloth": 0.50}, 0.10),
     "policy-v3": ({"cube": 0.95, "mug": 0.85, "cloth": 0.65}, 0.50),
 }
-JUDGE_PASSES_FAILURES = {"bright": 0.15, "dim": 0.45}
-JUDGE_FAILS_SUCCESSES = 0.02
+MISTAKES = {"missed_target": 0.3, "grasp_slip": 0.25, "missed_bin": 0.45}
+SUBTASKS = ("lift", "carry", "place")
+_SUBTASKS_DONE = {"missed_target": 0, "grasp_slip": 1, "missed_bin": 2, "placed": 3}
 REVIEWER_SLIPS = 0.02
 
 
@@ -34,29 +38,54 @@ def simulate_tasks() -> pl.DataFrame:
     )
 
 
-def simulate_rollouts(model: str, tasks: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
-    """The rollout table, and `truth`, which Heldout is never shown."""
+def simulate_release() -> pl.DataFrame:
+    """Demonstrations of the same instructions, recorded in other kitchens."""
+    return pl.DataFrame(
+        {
+            "id": f"demonstration-{thing}-{number:02}",
+            "text": f"Put the {thing} in the bin.",
+            "group.location": f"simulated-training-kitchen-{number % 4 + 1}",
+        }
+        for thing, number in product(OBJECTS, range(40))
+    )
+
+
+def simulate_rollouts(model: str, tasks: pl.DataFrame, folder: Path, random: np.random.Generator) -> pl.DataFrame:
+    """The rollout table, and `ending`, which Heldout is never shown. Episodes that play out alike share a video."""
     chances, dim_penalty = POLICIES[model]
+    (folder / "videos").mkdir(exist_ok=True)
     rows = []
-    for (task, cell), trial in product(tasks.select("task", "cell").rows(), range(1, TRIALS + 1)):
+    for (number, task, cell), trial in product(
+        tasks.select("task", "cell").with_row_index().rows(), range(1, TRIALS + 1)
+    ):
         thing, light = cell.split("/")
-        truth = random.random() < chances[thing] - (dim_penalty if light == "dim" else 0)
-        passes = random.random() < (1 - JUDGE_FAILS_SUCCESSES if truth else JUDGE_PASSES_FAILURES[light])
-        is_unsure = random.random() < (0.01 if passes == truth else 0.08)
+        succeeds = random.random() < chances[thing] - (dim_penalty if light == "dim" else 0)
+        ending = "placed" if succeeds else str(random.choice(list(MISTAKES), p=list(MISTAKES.values())))
+        episode = Episode(thing, light, number % PLACES, ending)
+        if not (video := folder / "videos" / episode.file_name).exists():
+            render(episode, video)
         rows.append(
             {
                 "model": model,
                 "task": task,
                 "trial": trial,
                 "rollout_id": f"{task}-{trial}",
-                "judge": passes,
-                "judge_confidence": round(random.uniform(0.4, 0.59) if is_unsure else random.uniform(0.7, 1), 2),
-                "duration_s": round(random.uniform(8, 20), 1),
-                "truth": truth,
+                "media.front": f"videos/{episode.file_name}",
+                "duration_s": FRAMES / FPS,
+                "ending": ending,
             }
         )
     return pl.DataFrame(rows)
 
 
-def simulate_review(truth: pl.Series, random: np.random.Generator) -> pl.Series:
-    return truth ^ pl.Series(random.random(truth.len()) < REVIEWER_SLIPS)
+def simulate_review(endings: pl.Series, random: np.random.Generator) -> pl.DataFrame:
+    """A sheet's answers. Now and then a reviewer takes a success for a near miss, or a failure for a success."""
+    ending, slips = pl.lit(endings), pl.lit(pl.Series(random.random(endings.len()) < REVIEWER_SLIPS))
+    slipped = pl.when(ending == "placed").then(pl.lit("missed_bin")).otherwise(pl.lit("placed"))
+    seen = pl.when(slips).then(slipped).otherwise(ending)
+    done = seen.replace_strict(_SUBTASKS_DONE, return_dtype=pl.Int64)
+    return pl.select(
+        *((done > place).alias(f"subtask.{label}") for place, label in enumerate(SUBTASKS)),
+        outcome=seen == "placed",
+        mistake_type=pl.when(seen != "placed").then(seen),
+    )

@@ -32,14 +32,15 @@ def demo(
         from heldout.pipelines.launch import run_flow
         from heldout.query.publications import find_publication
         from heldout.query.scores import scores
+        from heldout.report.build import report_folder
 
         built = build_demo(folder, lambda opened: run_flow(opened, report=report), report)
     published = scores(built.project, find_publication(built.project)).filter(metric="success_rate")
     rows = [row | {"truth": built.true_rates[row["model"]]} for row in published.to_dicts() if row["cell"] is None]
     if as_json:
         return print_json(rows)
-    say("Three simulated robot policies. A simulated judge passes many failures in dim")
-    say("light, and simulated reviewers audit a random sample of its verdicts.\n")
+    say("Three simulated robot policies. A simulated judge grades their videos, and passes")
+    say("many failures in dim light. Simulated reviewers audit a sample of its verdicts.\n")
     lines = [
         (
             *(
@@ -54,10 +55,18 @@ def demo(
     ]
     headers = ["Model", "Truth", "Judge", "Corrected", "95% interval", "Audited"]
     print_table(headers, lines, right=headers[1:])
-    prefix = _how_to_call()
-    say(f"\nScores by cell:    {prefix}{command('scores', '--cells', '--project', folder)}")
-    say(f"Replay them:       {prefix}{command('verify', '--project', folder)}")
-    return say(f"Open Dagster's UI: {prefix}{command('dagster', '--project', folder)}")
+    steps = {
+        "Scores by cell": ("scores", "--cells"),
+        "Check the judge": ("judges",),
+        "One evidence tree": ("explain", "mug-dim-01-1", "--model", "policy-v3"),
+        "Replay the scores": ("verify",),
+        "Open Dagster's UI": ("dagster",),
+        "Browse and review": ("serve",),
+    }
+    say()
+    for purpose, words in steps.items():
+        say(f"{purpose + ':':<19}{_how_to_call()}{command(*words, '--project', folder)}")
+    return say(f"{'The report:':<19}{(report_folder(built.project) / 'index.html').resolve().as_uri()}")
 
 
 def _how_to_call() -> str:
