@@ -134,14 +134,10 @@ def _print_calibration(found: "Calibration") -> None:
         say(f"Left out: {counted(found.tuning_labels, 'label')} that drafts were tried on.")
     if not (overall := found.overall):
         return say("No verdict has been audited yet. Run: heldout audit export audit.csv\n")
-    say(
-        f"Agreement with people: {_agreement(overall)} on {counted(overall.labels, 'label')}, kappa {_kappa(found.kappa)}."
-    )
+    say(f"Agreement: {_agreement(overall)} on {counted(overall.labels, 'human label')}, kappa {_kappa(found.kappa)}.")
     _print_confusion(found.confusion)
     if found.confidence_auroc is not None:
-        say(
-            f"Confidence ranks a right verdict above a wrong one {found.confidence_auroc:.0%} of the time (chance: 50%)."
-        )
+        say(f"It is surer when right than when wrong {found.confidence_auroc:.0%} of the time (chance is 50%).")
     tables = {"Confidence": found.by_confidence, "Model": found.by_model, "Output length": found.by_length}
     for title, slices in (tables | {"Week graded": found.by_week}).items():
         if slices:
