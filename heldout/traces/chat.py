@@ -1,7 +1,7 @@
 """Turns chat messages into steps: OpenAI's, Anthropic's, Inspect AI's and OpenTelemetry's shapes."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -18,13 +18,20 @@ _RESULTS = ("tool_result", "tool_call_response", "function_call_output")
 _THOUGHTS = ("reasoning", "thinking")
 
 
-def steps_of_messages(messages: Iterable[Any]) -> list[Step]:
-    """Raises ValueError on anything that is not a chat message."""
+class Timing(NamedTuple):
+    start_s: float
+    duration_s: float | None
+
+
+def steps_of_messages(messages: Iterable[Any], timings: Mapping[str, Timing] | None = None) -> list[Step]:
+    """Raises ValueError on anything that is not a chat message. `timings` are by message or call id."""
     steps: list[Step] = []
     waiting: dict[str, list[int]] = {}
     for message in messages:
         for call_id, step, is_result in _events(message):
             if not is_result:
+                if timings and call_id in timings:
+                    step = replace(step, **timings[call_id]._asdict())
                 if step.role == "tool":
                     waiting.setdefault(call_id, []).append(len(steps))
                 steps.append(step)
@@ -70,7 +77,7 @@ def parsed(value: Any) -> Any:
 
 
 def _events(message: Any) -> Iterator[tuple[str, Step, bool]]:
-    """Each has its call id, and whether it is a call's result."""
+    """Each has its message's or call's id, and whether it is a call's result."""
     if not isinstance(message, dict):
         raise ValueError("a message is an object with a role")
     role = str(_first(message, "role", "type")).lower()
@@ -86,7 +93,7 @@ def _events(message: Any) -> Iterator[tuple[str, Step, bool]]:
         thoughts = [_first(part, *_THOUGHTS, "content") for part in parts if part.get("type") in _THOUGHTS]
         reasoning = _joined([message.get("reasoning_content"), *thoughts])
         if (text := _content(content)) or reasoning:
-            yield "", Step(_ROLES[role], text, reasoning), False
+            yield str(message.get("id")), Step(_ROLES[role], text, reasoning), False
         listed = message.get("tool_calls") or [message.get("function_call")]
         calls = [*(part for part in parts if part.get("type") in _CALLS), *(listed if isinstance(listed, list) else [])]
         yield from (_call(call) for call in calls if isinstance(call, dict))
