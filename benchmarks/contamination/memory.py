@@ -11,14 +11,14 @@ from tempfile import TemporaryDirectory
 from corpus import arguments, gsm8k, project_with, write_release
 
 
-def resident_bytes(process: int) -> int:
-    """Of a process and its descendants. Pages that they share are counted for each."""
+def resident_pages(process: int) -> list[tuple[int, int]]:
+    """For a process and each descendant: its own pages, and those mapped from files, which are the libraries' code."""
     with contextlib.suppress(OSError):
         threads = Path(f"/proc/{process}/task").iterdir()
         children = [int(child) for thread in threads for child in (thread / "children").read_text().split()]
-        own = int(Path(f"/proc/{process}/statm").read_text().split()[1]) * resource.getpagesize()
-        return own + sum(map(resident_bytes, children))
-    return 0
+        resident, mapped = map(int, Path(f"/proc/{process}/statm").read_text().split()[1:3])
+        return [(resident - mapped, mapped), *(pages for child in children for pages in resident_pages(child))]
+    return [(0, 0)]
 
 
 def cpu_seconds() -> float:
@@ -28,14 +28,16 @@ def cpu_seconds() -> float:
 
 def measure(folder: Path, release: Path, workers: int) -> str:
     command = ["check-release", str(release), "--name", release.stem, "--workers", str(workers)]
-    start, cpu, peak = time.monotonic(), cpu_seconds(), 0
+    start, cpu, peak, summed = time.monotonic(), cpu_seconds(), 0, 0
     with subprocess.Popen([sys.executable, "-m", "heldout", *command], cwd=folder, stdout=subprocess.DEVNULL) as run:
         while run.poll() is None:
-            peak = max(peak, resident_bytes(run.pid))
+            own, mapped = zip(*resident_pages(run.pid), strict=True)
+            peak, summed = max(peak, sum(own) + max(mapped)), max(summed, sum(own) + sum(mapped))
             time.sleep(0.02)
     if run.returncode != 1:
         raise SystemExit(f"The release has leaks, but the check exited with {run.returncode}.")
-    return f"{peak / 2**20:,.0f} | {cpu_seconds() - cpu:.1f} | {time.monotonic() - start:.1f}"
+    memory = " | ".join(f"{pages * resource.getpagesize() / 2**20:,.0f}" for pages in (peak, summed))
+    return f"{memory} | {cpu_seconds() - cpu:.1f} | {time.monotonic() - start:.1f}"
 
 
 if __name__ == "__main__":
@@ -43,7 +45,7 @@ if __name__ == "__main__":
     parser.add_argument("--megabytes", type=int, nargs="+", default=[200, 2000])
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
     options = parser.parse_args()
-    print(f"| Release, MB | Workers | Peak of all processes, MiB | CPU s | Wall s |\n{'|---' * 5}|")
+    print(f"| Release, MB | Workers | Peak, MiB | Sum of RSS, MiB | CPU s | Wall s |\n{'|---' * 6}|")
     for megabytes in options.megabytes:
         with TemporaryDirectory() as scratch:
             path = write_release(Path(scratch) / "release.jsonl", options.data, megabytes)
