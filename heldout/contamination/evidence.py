@@ -19,9 +19,9 @@ _ENOUGH_SHINGLES = 6
 _FEWEST_ANSWER_SHINGLES = 16
 _FEWEST_SLOTS = 4
 _INSTRUCTION = re.compile(
-    r"\W*(please\W+)?(bring|clean|close|drop|empty|fetch|flip|fold|get|give|go|grab|grasp|hand|hang|hold|insert|"
+    r"\W*(please\W+)?(bring|clean|close|drop|empty|fetch|flip|fold|go|grab|grasp|hand|hang|hold|insert|"
     r"knock|lift|load|move|navigate|open|pack|pick|place|plug|pour|press|pull|push|put|reach|remove|rotate|scoop|"
-    r"screw|set|slide|sort|stack|stir|sweep|switch|take|throw|tidy|touch|turn|unfold|unload|unplug|unscrew|wash|wipe)"
+    r"screw|slide|stack|stir|sweep|switch|take|throw|tidy|touch|turn|unfold|unload|unplug|unscrew|wash|wipe)"
     r"[\s_][^?]*",
     re.IGNORECASE,
 )
