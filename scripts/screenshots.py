@@ -11,10 +11,10 @@ import tempfile
 from pathlib import Path
 
 from PIL import Image
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import FloatRect, Page, sync_playwright
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-WIDTH = 1200
+WIDTH = 1240
 
 
 def save(page: Page, name: str, down_to: str) -> None:
@@ -22,24 +22,23 @@ def save(page: Page, name: str, down_to: str) -> None:
     box = page.locator(down_to).first.bounding_box()
     assert box is not None
     page.wait_for_timeout(800)
-    picture = page.screenshot(
-        full_page=True, clip={"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"] + 14}
-    )
-    Image.open(io.BytesIO(picture)).convert("RGB").quantize(
-        256, Image.Quantize.MAXCOVERAGE, kmeans=2, dither=Image.Dither.NONE
-    ).save(IMAGES / f"{name}.png", optimize=True)
+    clip = FloatRect(x=0, y=0, width=WIDTH, height=box["y"] + box["height"] + 14)
+    picture = Image.open(io.BytesIO(page.screenshot(full_page=True, clip=clip))).convert("RGB")
+    small = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2, dither=Image.Dither.NONE)
+    small.save(IMAGES / f"{name}.png", optimize=True)
 
 
 def take(page: Page, address: str) -> None:
     page.goto(address)
     save(page, "overview", ".heat >> xpath=ancestor::section")
 
-    page.locator(".heat tr", has_text="mug/dim").locator("td a").last.click()
+    page.locator(".heat tr", has_text="cube/dim").locator("td a").last.click()
     page.get_by_role("link", name="Judge overruled").click()
     page.locator(".name a").first.click()
     page.locator(".tree button.cite").last.click()
+    page.mouse.move(0, 0)
     page.evaluate("scrollTo(0, 0)")
-    save(page, "rollout", ".grade")
+    save(page, "rollout", "#evidence")
 
     page.emulate_media(color_scheme="dark")
     page.goto(f"{address}review")

@@ -23,7 +23,9 @@ def _cohort(site: Site, newest: ScoredRun) -> dict[str, Any]:
     mapped = runs[-_MAP_MODELS:]
     rates = {cell: score["value"] or 0 for scored in mapped for cell, score in scored.cells.items()}
     weakest = sorted(rates, key=lambda cell: rates[cell])[:_MAP_CELLS]
-    return run_sections(site, newest) | {
+    sections = run_sections(site, newest)
+    return sections | {
+        "targeted": [] if sections["mistakes"] else sections["targeted"],
         "runs": runs,
         "mapped": mapped,
         "cells": sorted(weakest),
