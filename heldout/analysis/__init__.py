@@ -1,0 +1,1 @@
+"""Error analysis: from notes on failures to categories, priorities and regression tests."""

@@ -1,0 +1,80 @@
+"""What a comparison finds."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class RateChange:
+    """Overall (`cell` is None) or in one cell, on the tasks that both versions attempted."""
+
+    cell: str | None
+    old: float | None = None
+    new: float | None = None
+    change: float | None = None
+    low: float | None = None
+    high: float | None = None
+    verdict: Literal["better", "worse", "unclear"] = "unclear"
+    tasks: int = 0
+    detectable: float | None = None
+    """The smallest true change that would get a verdict four times in five."""
+
+
+@dataclass(frozen=True)
+class Flip:
+    task: str
+    cell: str | None
+    direction: Literal["broke", "fixed"]
+    old_passes: int
+    old_trials: int
+    new_passes: int
+    new_trials: int
+    is_critical: bool
+    is_confirmed: bool
+    """No label behind it is just a judge's."""
+
+
+@dataclass(frozen=True)
+class ModeChange:
+    """Failures of one mode, by the labels that stand, and their share of each run's rollouts."""
+
+    mode: str
+    old: int
+    new: int
+    old_share: float
+    new_share: float
+
+
+@dataclass(frozen=True)
+class MetricChange:
+    """Two published values side by side. None is unknown."""
+
+    metric: str
+    unit: str
+    old: float | None
+    new: float | None
+
+
+@dataclass
+class Comparison:
+    publication: str
+    methodology: str
+    cohort: str
+    cohort_version: int
+    old_model: str
+    new_model: str
+    is_unaudited: bool = False
+    refusals: list[str] = field(default_factory=list)
+    """Why there are no numbers: a score is withheld or awaits its audit."""
+    overall: RateChange = field(default_factory=lambda: RateChange(None))
+    cells: list[RateChange] = field(default_factory=list)
+    flips: list[Flip] = field(default_factory=list)
+    failure_modes: list[ModeChange] = field(default_factory=list)
+    other_metrics: list[MetricChange] = field(default_factory=list)
+    more_labels: int | None = None
+    more_tasks: int | None = None
+    more_trials: int | None = None
+    advice: str | None = None
+    """What would settle an unclear result, in a sentence."""
+    warnings: list[str] = field(default_factory=list)
+    gate_failures: list[str] = field(default_factory=list)
