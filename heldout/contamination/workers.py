@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
+from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
 from heldout.engine import cluster_executor
@@ -41,8 +42,14 @@ def run_pieces(
         return _run_on(workers, work, pieces, on_done)
     if (processes := min(workers, len(pieces))) > 1 and not is_small:
         # A forked child hangs in the threads that Delta and Polars have started.
-        with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _end_with_parent) as executor:
-            return _run_on(executor, work, pieces, on_done)
+        spawn = multiprocessing.get_context("spawn")
+        theirs, ours = spawn.Pipe(duplex=False)
+        with theirs, ours, ProcessPoolExecutor(processes, spawn, _end_with, (theirs,)) as executor:
+            try:
+                return _run_on(executor, work, pieces, on_done)
+            except BaseException:
+                ours.close()
+                raise
     results = []
     for piece in pieces:
         results.append(work(piece))
@@ -61,18 +68,14 @@ def _run_on(
         return [future.result() for future in futures]
     except BrokenExecutor as error:
         raise HeldoutError("A worker was stopped, perhaps for memory. Run the command again to resume.") from error
-    finally:
-        for future in futures:
-            future.cancel()
 
 
-def _end_with_parent() -> None:
-    """A worker whose command was killed would otherwise wait for work for ever."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, with no traceback.
+def _end_with(lifeline: Connection) -> None:
+    """Ends the worker when the command closes its end or dies, even in the middle of a long shard."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
+        wait([lifeline])
+        os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
