@@ -9,7 +9,7 @@ x-heldout: &heldout
     AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:?choose a key}
     AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:?choose a secret}
     PGPASSWORD: ${PGPASSWORD:?choose a password}
-    HELDOUT_REVIEWER_TOKENS:
+    HELDOUT_TOKENS:
     OPENAI_API_KEY:
     ANTHROPIC_API_KEY:
   depends_on:

@@ -85,7 +85,7 @@ def main() -> None:
         first = first or full
         print(
             f"{millions:g}M rollouts: {full:.1f} s, {full / bare:.1f} times the bare script's {bare:.2f} s and "
-            f"{full / first:.1f} times the first size; peak {peak:.2f} GiB; {stored / count:.0f} bytes a rollout stored. "
+            f"{full / first:.1f} times the first size; peak {peak:.2f} GiB; {stored / count:.0f} bytes each. "
             f"1% more for one model: {more:.1f} s, {more / full:.2f} of the full run.",
             flush=True,
         )

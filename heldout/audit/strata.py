@@ -12,9 +12,10 @@ from heldout.methodology.rules import Rules
 from heldout.outcomes import FAILURE, UNGRADABLE
 from heldout.rollouts.runs import Run, rollouts_of
 from heldout.storage.snapshot import Snapshot
+from heldout.traces.checks import failed_checks
 
 SETTLED = "settled"
-"""The stratum of aborted, verified and appealed rollouts, whose outcomes need no audit."""
+"""The stratum of rollouts that an abort, a trajectory check, a verified outcome or an appeal decided."""
 CONTESTED = "contested"
 UNJUDGED = "unjudged"
 NEEDS_AUDIT = pl.col("stratum") != SETTLED
@@ -48,7 +49,12 @@ def audit_run(snapshot: Snapshot, run: Run, rules: Rules, seed: int) -> AuditedR
         is_appeal=pl.col("kind") == "appeal",
     )
     draws = snapshot.read(AUDIT_QUEUE, [run.run_key])
-    for labels in (verified_outcomes(grades), judge_outcomes(grades, rules), people):
+    for labels in (
+        verified_outcomes(grades),
+        judge_outcomes(grades, rules),
+        failed_checks(snapshot, run, rules),
+        people,
+    ):
         rollouts = rollouts.join(labels, on="rollout", how="left")
     rollouts = rollouts.with_columns(order=random_numbers(rollouts["rollout"], seed, "audit")).sort("order")
     rollouts = _with_strata(_with_standing_outcomes(rollouts, rules), rules)
@@ -63,6 +69,8 @@ def _with_standing_outcomes(rollouts: pl.DataFrame, rules: Rules) -> pl.DataFram
         .then(pl.lit(error_outcome, pl.String))
         .when(pl.col("status") == "aborted")
         .then(pl.lit("aborted"))
+        .when(pl.col("failed_check").is_not_null())
+        .then(pl.lit(FAILURE))
         .otherwise("verified")
     )
     is_persons = is_appeal | (by_rule.is_null() & ~is_error & pl.col("human").is_not_null())

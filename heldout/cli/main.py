@@ -1,5 +1,6 @@
 """The `heldout` command."""
 
+import io
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -50,6 +51,9 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that cannot show a name must not stop the command that prints it.
+        sys.stdout.reconfigure(errors="replace")
     try:
         build_app()(arguments, prog_name="heldout")
     except HeldoutError as error:

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from natsort import natsorted
+
 from heldout.cli.output import percent, plain, print_table, say
 from heldout.wording import counted
 
@@ -12,6 +14,9 @@ if TYPE_CHECKING:
 
 Score = dict[str, Any]
 _NUMBERS = ("Score", "Judge", "n", "Audited", "Agree")
+_HEADLINES = ("success_rate", "progress")
+_MODELS_ABREAST = 3
+_UNITS = {"usd": "${}", "seconds": "{} s"}
 _STATUS_STYLES = {"awaiting_audit": "yellow", "withheld": "red"}
 
 
@@ -22,9 +27,9 @@ def print_scores(publication: "Publication", scores: "pl.DataFrame", *, by_cell:
         say("For ratings and the index: heldout ratings, heldout index list")
     for rows in scores.partition_by("cohort", maintain_order=True):
         shown = (rows if by_cell else rows.filter(rows["cell"].is_null())).to_dicts()
-        for metric in dict.fromkeys(row["metric"] for row in shown):
-            say()
+        for metric in _HEADLINES:
             _print_metric([row for row in shown if row["metric"] == metric])
+        _print_others([row for row in shown if row["metric"] not in _HEADLINES and row["cell"] is None])
         _print_notes([row for row in shown if row["cell"] is None])
     if publication.disclosures:
         say("\nDisclosed:")
@@ -36,7 +41,23 @@ def print_scores(publication: "Publication", scores: "pl.DataFrame", *, by_cell:
         say("\nFor each cell: heldout scores --cells", "dim")
 
 
+def _print_others(rows: list[Score]) -> None:
+    """The many lesser metrics share one table, with a column for each model."""
+    if not rows:
+        return
+    models = list(dict.fromkeys(row["model"] for row in rows))
+    cells = {(row["metric"], row["model"]): _score_with_interval(row) for row in rows}
+    metrics = natsorted({row["metric"] for row in rows})
+    for start in range(0, len(models), _MODELS_ABREAST):
+        abreast = models[start : start + _MODELS_ABREAST]
+        say()
+        print_table(["Metric", *abreast], [[name, *(cells.get((name, m)) for m in abreast)] for name in metrics])
+
+
 def _print_metric(rows: list[Score]) -> None:
+    if not rows:
+        return
+    say()
     first = rows[0]
     columns: dict[str, list[Any]] = {
         "Model": [row["model"] if row["cell"] is None else f"  {row['cell']}" for row in rows],
@@ -78,7 +99,15 @@ def _print_notes(rows: list[Score]) -> None:
 
 
 def _number(value: float, unit: str) -> str:
-    return percent(value) if unit == "rate" else f"{value:,.4g}" if abs(value) < 1e4 else f"{value:,.0f}"
+    if unit == "rate":
+        return percent(value)
+    return _UNITS.get(unit, "{}").format(f"{value:,.3g}" if abs(value) < 100 else f"{value:,.0f}")
+
+
+def _score_with_interval(row: Score) -> object:
+    if row["low"] is None:
+        return _score(row)
+    return f"{_number(row['value'], row['unit'])} ({_interval(row, row['unit'])})"
 
 
 def _score(row: Score) -> object:

@@ -36,6 +36,13 @@ def tasks_of_rollouts(table: UserTable) -> pl.DataFrame:
 def merge_tasks(statements: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Each task with what all rows agree on. A value that varies between attempts is not the task's."""
     fields = pl.concat(statements)
+    for name in ("cell", "expected"):
+        stated = fields.select("task", name).drop_nulls().unique(maintain_order=True)
+        if (repeated := stated.filter(pl.col("task").is_duplicated())).height:
+            raise InputError(
+                f"The files give task {quoted(repeated['task'][0])} two values of {quoted(name)}. Add them to "
+                "separate cohorts; or, for logs of several benchmarks, add --map qualified_task=task."
+            )
     shared = [name for name in fields.columns if name != "task" and fields[name].count()]
     stated_once = [
         pl.when(pl.col(name).drop_nulls().n_unique() == 1).then(pl.col(name).drop_nulls().first()) for name in shared

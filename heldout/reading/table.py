@@ -116,6 +116,7 @@ class UserTable:
             raise InputError(
                 f"{self.path} has no {quoted(missing[0])} column. It has {listed(self.columns, 30)}. "
                 f"Add one, or name yours with --map YOURS={missing[0]}."
+                + (" For a file of one model, --model NAME will do." if missing[0] == "model" else "")
             )
         headers = {ours: self.headers.get(theirs, theirs) for theirs, ours in names.items() if ours != theirs}
         return replace(self, frame=self.frame.rename(names), headers={**self.headers, **headers})

@@ -1,5 +1,6 @@
 """Turns a user's text columns into typed ones, or refuses the first bad row."""
 
+import unicodedata
 from collections.abc import Mapping
 
 import polars as pl
@@ -25,12 +26,18 @@ def identifier(table: UserTable, name: str, *, required: bool = False) -> pl.Ser
     return values
 
 
+def trial(table: UserTable) -> pl.Series:
+    """A name or a number. Pandas writes 1.0 for 1 once the column has a blank, and that is the same trial."""
+    values = identifier(table, "trial")
+    return values.str.replace(r"^(\d+)\.0+$", "${1}") if values.str.contains(".", literal=True).any() else values
+
+
 def choice(table: UserTable, name: str, spellings: Mapping[str, str], remedy: str | None = None) -> pl.Series:
     """One of a few words, in any letter case."""
     written = table.text(name)
     if not written.count():
         return written
-    words = {text: "_".join(text.lower().replace("-", " ").split()) for text in written.unique().drop_nulls()}
+    words = {text: _word(text) for text in written.unique().drop_nulls()}
     bad = [text for text, word in words.items() if word not in spellings and word not in MISSING_SPELLINGS]
     remedy = remedy or f"write one of {', '.join(dict.fromkeys(spellings.values()))}, or leave it blank."
     table.refuse(written.is_in(bad), name, remedy)
@@ -65,6 +72,10 @@ def number(table: UserTable, name: str, minimum: float | None = None, maximum: f
     elif maximum is not None:
         table.refuse(values > maximum, name, f"it must be at most {maximum:g}.")
     return values.alias(name)
+
+
+def _word(text: str) -> str:
+    return "_".join(unicodedata.normalize("NFKC", text).lower().replace("-", " ").rstrip(". ").split()) or text
 
 
 def _spelled_numbers(table: UserTable, name: str, written: pl.Series) -> pl.Series:

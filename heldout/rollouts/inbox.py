@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from heldout.cohorts.tables import HELD_OUT
 from heldout.cohorts.versions import active_cohorts
 from heldout.discovery import modules_in
 from heldout.errors import HeldoutError, InputError
@@ -60,7 +61,7 @@ def take_inbox(project: Project) -> InboxResult:
 def _cohort_of(project: Project, path: Path) -> str:
     if path.parent != project.inbox:
         return path.parent.name
-    active = active_cohorts(project.store.snapshot())
+    active = [found for found in active_cohorts(project.store.snapshot()) if found.evaluation_membership == HELD_OUT]
     if len(active) != 1:
         raise InputError(f"{path} could belong to any cohort. Move it into inbox/COHORT/.")
     return active[0].cohort

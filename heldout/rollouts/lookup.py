@@ -4,7 +4,7 @@ import polars as pl
 
 from heldout.errors import InputError
 from heldout.reading.table import ROW, UserTable
-from heldout.reading.values import identifier
+from heldout.reading.values import identifier, trial
 from heldout.rollouts.models import Models
 from heldout.rollouts.runs import Run, list_runs, rollouts_of, stored_rollouts
 from heldout.storage.snapshot import Snapshot
@@ -38,6 +38,7 @@ def match_rows(snapshot: Snapshot, table: UserTable, cohort: str | None = None) 
     """
     models = Models(snapshot)
     given = pl.DataFrame([table.frame[ROW], *(identifier(table, name) for name in NAMING_COLUMNS)])
+    given = given.with_columns(trial(table))
     current = {name: model.name for name in given["model"].drop_nulls().unique() if (model := models.get(name))}
     given = given.with_columns(pl.col("model").replace(current))
     runs = list_runs(snapshot, cohort=cohort, with_retired=True)

@@ -64,7 +64,7 @@ def parse_rollouts(table: UserTable) -> ParsedRollouts:
     rows = task_fields(table).with_columns(
         model=values.identifier(table, "model", required=True),
         rollout_id=values.identifier(table, "rollout_id"),
-        trial=values.identifier(table, "trial"),
+        trial=values.trial(table),
         status=status.fill_null("completed"),
         output=table.text("output"),
         trace=table.text("trace"),

@@ -29,6 +29,11 @@ def test_identical_rows_with_no_id_are_separate_trials(lab):
     assert (lab.score()["n"], lab.score()["value"]) == (50, pytest.approx(0.8))
 
 
+def test_a_trial_that_pandas_wrote_as_a_float_is_the_same_trial(lab):
+    lab.add("model,task,trial\nm,t,1\n")
+    assert lab.add("model,task,trial\nm,t,1.0\nm,t,1.5\n", "--json").json["rollouts"] == 1
+
+
 def test_a_second_file_that_differs_only_in_verdicts_is_more_trials(lab):
     lab.add("model,task,verified\nm,t,1\n")
     lab.add("model,task,verified\nm,t,0\n")

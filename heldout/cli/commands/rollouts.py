@@ -9,7 +9,7 @@ from heldout.cli.options import CohortOption, JsonOption, ModelOption, ProjectOp
 from heldout.cli.output import print_json, print_table, say
 
 _ROWS_ON_SCREEN = 50
-_SHOWN = ("rollout", "model", "task", "rollout_id", "trial", "cell", "status", "outcome", "source")
+_SHOWN = ("rollout", "model", "task", "rollout_id", "trial", "cell", "status", "outcome", "source", "finding")
 
 
 def register(app: typer.Typer) -> None:
@@ -46,6 +46,6 @@ def rollouts(
         return print_json([row | nested for row, nested in zip(rows.iter_rows(named=True), decoded, strict=True)])
     if rows.is_empty():
         return say("No rollout matches.")
-    shown = rows.head(limit or _ROWS_ON_SCREEN).select(name for name in _SHOWN if rows[name].count())
+    shown = rows.head(limit or _ROWS_ON_SCREEN).select(name for name in _SHOWN if name in rows and rows[name].count())
     print_table(shown.columns, shown.rows())
     return say("There are more: use --limit N or --json.", "dim") if rows.height > shown.height else None
