@@ -59,6 +59,9 @@ class SimulatedJudge:
             return Reply(json.dumps(_verdict(seen)))
         return Reply("The simulated judge answers only the demo's evidence tree.", "the judge refused")
 
+    def hang_up(self) -> None:
+        """It never waits."""
+
     def close(self) -> None:
         """It holds nothing open."""
 

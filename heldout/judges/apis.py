@@ -1,4 +1,7 @@
-"""The two wire formats: OpenAI's chat completions, which most servers speak, and Anthropic's messages."""
+"""Requests and replies in OpenAI's chat API, which most servers speak, and in Anthropic's.
+
+They go through the SDKs' plain `post`, since their typed methods cost several times the CPU.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,10 +24,11 @@ _PROBLEMS = {
 
 @dataclass(frozen=True)
 class Api:
+    client: str
+    """The class in the maker's SDK."""
     base_url: str
     path: str
     key_variable: str
-    headers: Callable[[str | None], dict[str, str]]
     body: Callable[[Request, bool], dict[str, Any]]
     """Takes whether the endpoint is the maker's own."""
     parse: Callable[[bytes], Reply]
@@ -121,15 +125,9 @@ def _anthropic_reply(data: bytes) -> Reply:
 
 APIS = {
     "openai": Api(
-        *("https://api.openai.com/v1", "/chat/completions", "OPENAI_API_KEY"),
-        lambda key: {"Authorization": f"Bearer {key}"} if key else {},
-        _openai_body,
-        _openai_reply,
+        "OpenAI", "https://api.openai.com/v1", "/chat/completions", "OPENAI_API_KEY", _openai_body, _openai_reply
     ),
     "anthropic": Api(
-        *("https://api.anthropic.com", "/v1/messages", "ANTHROPIC_API_KEY"),
-        lambda key: {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {}),
-        _anthropic_body,
-        _anthropic_reply,
+        "Anthropic", "https://api.anthropic.com", "/v1/messages", "ANTHROPIC_API_KEY", _anthropic_body, _anthropic_reply
     ),
 }

@@ -72,14 +72,15 @@ class Bench:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.hang_up()
+        for connection in self._connections.values():
+            connection.close()
         self.journal.close()
 
     def hang_up(self) -> None:
         """Lets the requests in flight finish, and starts no more."""
         with self._lock:
             for connection in self._connections.values():
-                connection.close()
+                connection.hang_up()
 
     def send(self, judge: ModelJudge, request: Request, attempt: tuple[int, int]) -> Reply:
         """The journal's reply to this attempt at the request, or else the endpoint's."""

@@ -1,26 +1,29 @@
-"""Sends requests to one endpoint from many threads, within its limits and through its faults."""
+"""Sends requests to one endpoint through its maker's SDK, within its limits and despite its faults."""
 
+import importlib
 import os
+import queue
 import random
 import threading
 import time
-import urllib.request
-from contextlib import suppress
-from typing import Protocol
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from typing import Any, Protocol
 
+import httpx2
 import msgspec
-import urllib3
 
 from heldout.endpoint_settings import Endpoint
 from heldout.judges.apis import APIS
 from heldout.judges.errors import JudgeFailedError, JudgingStoppedError
 from heldout.judges.messages import Reply, Request
 
-MAX_REPLY_BYTES = 8 << 20
 MAX_WAIT_S = 300
 """An endpoint that asks for a longer pause is left alone until the next run."""
 FIRST_BACKOFF_S = 0.5
 _LONGEST_BACKOFF_S = 30
+_JSON = {"headers": {"Content-Type": "application/json"}}
 _TRANSIENT = {408, 409, 425, 429}
 _MISCONFIGURED = {401, 402, 404}
 _PROBE_SCHEMA = {
@@ -34,6 +37,9 @@ _PROBE_SCHEMA = {
 
 class Connection(Protocol):
     def send(self, request: Request) -> Reply: ...
+
+    def hang_up(self) -> None:
+        """Lets the requests in flight finish, and starts no more."""
 
     def close(self) -> None: ...
 
@@ -84,10 +90,13 @@ class HttpConnection:
         self._key = os.environ.get(variable or "", "").strip() or None
         if variable and not (self._key and self._key.isascii() and self._key.isprintable()):
             raise JudgingStoppedError(f"Endpoint {name} needs a key in the environment variable {variable}.")
-        self._url = base_url + self._api.path
-        self._headers = {"Content-Type": "application/json", "User-Agent": "heldout", **self._api.headers(self._key)}
-        self._pool = _pool(self._url, endpoint)
-        self._slots = threading.Semaphore(endpoint.concurrency)
+        self._base_url, self._tls = base_url, httpx2.create_ssl_context()
+        # Each takes a second to import, and a project seldom needs both.
+        self._sdk = importlib.import_module(endpoint.api)
+        self._clients: list[Any] = []
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        for _ in range(endpoint.concurrency):
+            self._idle.put(None)
         self._closed = threading.Event()
         self._pacer = Pacer(endpoint, self._closed)
         self._outage = "Judging was interrupted."
@@ -101,9 +110,12 @@ class HttpConnection:
                 raise self._stop(str(fault)) from fault
             raise JudgeFailedError(f"the endpoint failed on this rollout: {fault}") from fault
 
-    def close(self) -> None:
+    def hang_up(self) -> None:
         self._closed.set()
-        self._pool.clear()
+
+    def close(self) -> None:
+        for client in self._clients:
+            client.close()
 
     def _stop(self, cause: str) -> JudgingStoppedError:
         if not self._closed.is_set():
@@ -141,36 +153,46 @@ class HttpConnection:
             attempt += 1
 
     def _send_once(self, request: Request, body: bytes) -> Reply:
-        with self._slots:
+        with self._client() as client:
             self._pacer.wait(request)
             if self._closed.is_set():
                 raise JudgingStoppedError(self._outage)
-            response, data = self._post(body)
-        if response.status == 200:
-            with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                return self._api.parse(data)
-        text = data[:4096].decode(errors="replace")
-        text = " ".join((text.replace(self._key, "[key]") if self._key else text).split())[:300]
-        if response.status == 200:
-            raise _FaultError(f"its body is not a reply: {text}")
-        raise _FaultError(f"HTTP {response.status}: {text}", response.status, _retry_after(response))
-
-    def _post(self, body: bytes) -> tuple[urllib3.BaseHTTPResponse, bytes]:
+            try:
+                response = client.post(self._api.path, cast_to=httpx2.Response, content=body, options=_JSON)
+            except self._sdk.APIStatusError as error:
+                message = f"HTTP {error.status_code}: {self._excerpt(error.response)}"
+                raise _FaultError(message, error.status_code, _retry_after(error.response)) from error
+            except self._sdk.APITimeoutError as error:
+                raise _FaultError(f"no reply within {self._endpoint.timeout_s:g} s") from error
+            except self._sdk.APIError as error:
+                raise _FaultError(f"no connection to {self._base_url}: {error.__cause__ or error}") from error
         try:
-            response = self._pool.urlopen(
-                "POST", self._url, redirect=False, body=body, headers=self._headers, preload_content=False
-            )
-            data = response.read(MAX_REPLY_BYTES)
-        except urllib3.exceptions.NewConnectionError as error:
-            raise _FaultError(f"no connection to {self._url}") from error
-        except urllib3.exceptions.TimeoutError as error:
-            raise _FaultError(f"no reply within {self._endpoint.timeout_s:g} s") from error
-        except urllib3.exceptions.HTTPError as error:
-            raise _FaultError(f"the connection failed: {error}") from error
-        if len(data) == MAX_REPLY_BYTES:
-            response.close()
-        response.release_conn()
-        return response, data
+            return self._api.parse(response.content)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise _FaultError(f"its body is not a reply: {self._excerpt(response)}") from error
+
+    @contextmanager
+    def _client(self) -> Iterator[Any]:
+        """One for each request in flight: a shared client scans all of its connections at every request."""
+        client = self._idle.get()
+        try:
+            if client is None:
+                is_local = httpx2.URL(self._base_url).host in ("127.0.0.1", "localhost", "::1")
+                client = getattr(self._sdk, self._api.client)(
+                    base_url=self._base_url,
+                    api_key=self._key or "none",
+                    timeout=self._endpoint.timeout_s,
+                    max_retries=0,
+                    http_client=httpx2.Client(verify=self._tls, trust_env=not is_local),
+                )
+                self._clients.append(client)
+            yield client
+        finally:
+            self._idle.put(client)
+
+    def _excerpt(self, response: httpx2.Response) -> str:
+        text = response.text.replace(self._key, "[key]") if self._key else response.text
+        return " ".join(text[:1000].split())[:300]
 
 
 def connect(name: str, endpoint: Endpoint) -> Connection:
@@ -181,23 +203,11 @@ def connect(name: str, endpoint: Endpoint) -> Connection:
     return HttpConnection(name, endpoint)
 
 
-def _pool(url: str, endpoint: Endpoint) -> urllib3.PoolManager:
-    address = urllib3.util.parse_url(url)
-    proxy = urllib.request.getproxies().get(address.scheme or "")
-    if (
-        proxy
-        and address.host not in ("127.0.0.1", "localhost", "[::1]")
-        and not urllib.request.proxy_bypass(address.host or "")
-    ):
-        return urllib3.ProxyManager(proxy, maxsize=endpoint.concurrency, timeout=endpoint.timeout_s, retries=False)
-    return urllib3.PoolManager(maxsize=endpoint.concurrency, timeout=endpoint.timeout_s, retries=False)
-
-
-def _retry_after(response: urllib3.BaseHTTPResponse) -> float | None:
+def _retry_after(response: httpx2.Response) -> float | None:
     """In seconds, whether the header gives a number or a date."""
     value = response.headers.get("Retry-After", "")
     with suppress(ValueError):
         return max(0.0, float(value))
-    with suppress(urllib3.exceptions.InvalidHeader):
-        return urllib3.Retry().parse_retry_after(value)
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
     return None
