@@ -1,0 +1,8 @@
+import pytest
+
+from heldout.judges import connection
+
+
+@pytest.fixture(autouse=True)
+def quick_backoff(monkeypatch):
+    monkeypatch.setattr(connection, "FIRST_BACKOFF_S", 0.01)

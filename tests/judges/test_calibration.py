@@ -1,0 +1,91 @@
+import re
+
+import polars as pl
+import pytest
+import yaml
+from judging import JUDGE, judge_all
+from mock_judge import MockJudge, verdict
+from scipy.stats import mannwhitneyu
+
+from support import real_data
+
+
+def test_nq301s_published_confusion_matrix(lab):
+    rows = pl.read_csv(real_data("nq301") / "rollouts.csv", infer_schema=False).drop_nulls(["human", "judge_gpt4"])
+    rows = rows.filter(pl.col("model").is_in(["DPR", "EMDR2"])).select(
+        "model", "task", "human", output="answer", judge="judge_gpt4"
+    )
+    lab.add(rows.to_dicts())
+    (found,) = lab.cli("judges", "--json").json
+    assert (found["confusion"]["first_only"], found["confusion"]["second_only"]) == (14 + 9, 25 + 27)
+    assert {one["name"]: one["bias"] for one in found["by_model"]} == pytest.approx(
+        {"DPR": -11 / 290, "EMDR2": -18 / 272}
+    )
+    assert sum(one["labels"] for one in found["by_length"]) == found["by_week"][0]["labels"] == 562
+
+
+def test_labels_weigh_what_they_stand_for(lab):
+    # All 10 unsure verdicts are wrong and are audited; the 190 sure ones are right and are sampled.
+    rows = [{"model": "m", "task": n, "judge": 1, "judge_confidence": 0.5 if n < 10 else 0.95} for n in range(200)]
+    lab.add(rows)
+    lab.audit(lambda row: int(row["task"]) >= 10)
+    (found,) = lab.cli("judges", "--json").json
+    assert (found["overall"]["labels"], found["overall"]["agreement"]) == (60, pytest.approx(0.95))
+    assert [(one["name"], one["agreement"]) for one in found["by_confidence"]] == [("under 0.6", 0), ("0.9 and up", 1)]
+
+
+def test_confidence_kappa_and_the_worst_disagreements(lab):
+    right, wrong = [0.9, 0.9, 0.8, 0.7, 0.7, 0.65], [0.95, 0.7]
+    verdicts = zip([1, 1, 1, 1, 0, 0, 1, 0], [1, 1, 1, 1, 0, 0, 0, 1], right + wrong, strict=True)
+    lab.add(
+        [
+            {"model": "m", "task": n, "judge": j, "human": h, "judge_confidence": c}
+            for n, (j, h, c) in enumerate(verdicts)
+        ]
+    )
+    (found,) = lab.cli("judges", "--json").json
+    assert found["confidence_auroc"] == pytest.approx(mannwhitneyu(right, wrong).statistic / 12)
+    assert found["kappa"] == pytest.approx((48 - 34) / (64 - 34))
+    assert [one["task"] for one in found["disagreements"]] == ["6", "7"]
+    assert "judge success at 0.95, people failure" in lab.cli("judges").out
+
+
+def test_labels_that_a_draft_was_tried_on_leave_its_agreement(lab):
+    lab.methodology(graders=[JUDGE])
+    lab.add([{"model": "m", "task": n, "output": f"answer {n}", "human": n % 2} for n in range(40)])
+    draft = {"graders": [JUDGE], "rubrics": [{"name": "tuned", "instructions": "Tuned."}]}
+    lab.write("draft.yaml", yaml.safe_dump(draft))
+    tried_on, is_adopted = set(), False
+
+    def overfitted(request):
+        number = int(re.search(r"answer (\d+)", request.text)[1])
+        if "Tuned." in request.instructions and not is_adopted:
+            tried_on.add(number)
+        return verdict("success" if (number % 2 == 1) == (number in tried_on) else "failure")
+
+    with MockJudge(overfitted) as server:
+        server.serve(lab)
+        judge_all(lab)
+        (tried,) = lab.cli("judges", "try", "draft.yaml", "--size", 10, "--json").json
+        assert (tried["labels"], tried["agreement"], tried["current_agreement"]) == (10, 1, 0)
+        assert lab.cli("judges", "--json").json[0]["overall"]["labels"] == 40
+        is_adopted = True
+        lab.methodology("v2", **draft)
+        lab.publish()
+    (found,) = lab.cli("judges", "--json").json
+    assert (found["tuning_labels"], found["overall"]["labels"], found["overall"]["agreement"]) == (10, 30, 0)
+    assert lab.score()["agreement"] == 0
+    assert len(server.requests) == 40 + 10 + 30
+
+
+def test_self_consistency_over_repeats(lab):
+    lab.methodology(graders=[JUDGE])
+    lab.add([{"model": "m", "task": name, "output": name} for name in ("steady", "fickle")])
+    fickle = iter(["success", "failure", "success"])
+    with MockJudge(lambda request: verdict(next(fickle) if "fickle" in request.text else "success")) as server:
+        server.serve(lab)
+        judge_all(lab)
+        assert [lab.cli("judges", "repeat", "--json").json["repeats"] for _ in range(2)] == [4, 0]
+    assert lab.cli("judges", "--json").json[0]["consistency"] == pytest.approx(
+        {"rollouts": 2, "pairs": 6, "agreement": 4 / 6}
+    )
