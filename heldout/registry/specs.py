@@ -8,11 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from heldout.errors import InputError
 from heldout.registry.tables import MODEL_SPECS
 from heldout.rollouts.models import Models
 from heldout.storage.snapshot import Snapshot
-from heldout.wording import unknown
 
 
 @dataclass(frozen=True)
@@ -57,11 +55,6 @@ class Specs:
 
     def get(self, name: str) -> Spec | None:
         return self._by_name.get(self._current(name).casefold())
-
-    def find(self, name: str) -> Spec:
-        if spec := self.get(name):
-            return spec
-        raise InputError(unknown("model in the registry", name, (spec.model for spec in self)))
 
     def canonical(self, name: str) -> str:
         """The name of the model that `name` means."""
