@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from heldout.cli.output import print_json, say
-from heldout.wording import counted, listed
+from heldout.wording import counted
 
 if TYPE_CHECKING:
     from heldout.registry.recording import Recorded
@@ -17,6 +17,6 @@ def print_recorded(recorded: "Recorded", next_command: str, *, as_json: bool) ->
         return say("Everything in this file is stored already. Nothing changed.")
     rows = " and ".join(f"{counted(count, 'row')} in {table}" for table, count in recorded.rows.items())
     say(f"Stored {rows}, as batch {recorded.batch}.")
-    if recorded.ignored_columns:
-        say(f"These columns were not stored: {listed(recorded.ignored_columns)}.", "yellow")
+    for warning in recorded.warnings:
+        say(warning, "yellow")
     return say(f"Next: {next_command}", "bold")

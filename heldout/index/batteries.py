@@ -63,7 +63,7 @@ class Batteries:
             self._apply_audit(run, rules, headline, dimension)
         adding = command("add", "FILE", "--cohort", rules.cohort)
         if headline.get("contamination") == "contaminated":
-            dimension.missing(headline["reason"])
+            dimension.missing(f"The model's training data holds some of this cohort. {_see_scores(run)}")
         elif sample < 0.5:
             dimension.missing(f"It is pending, with {sample:.0%} of its sample; half is needed. To add more: {adding}")
         elif sample < 1 and dimension.value is not None:
@@ -84,7 +84,7 @@ class Batteries:
             return dimension
         row = self._metric(run, rules.metric)
         if row is None or row["value"] is None:
-            return dimension.missing(row["reason"] if row else f"No grader gives its run a {rules.metric}.")
+            return dimension.missing(f"Its run has no published {rules.metric}. {_see_scores(run)}")
         rollouts = audit_run(self.snapshot, run, self.rules, self.seed).rollouts
         done = rollouts.filter(pl.col("status") != "error")["task"].n_unique()
         if done < rules.tasks:
@@ -120,6 +120,7 @@ class Batteries:
 
     def _scored(self, run: Run, rules: BatteryRules, family: Family, dimension: Dimension) -> pl.DataFrame:
         rollouts = audit_run(self.snapshot, run, self.rules, self.seed).rollouts
+        score: pl.Expr
         if rules.kind == "judged":
             rollouts = rollouts.join(self._panel(run, rules, family), on="rollout", how="left", maintain_order="left")
             has_failed = (pl.col("status") != "completed") & (pl.col("success") == 0)
@@ -163,19 +164,22 @@ class Batteries:
             dimension.steps.append(
                 Step("agreement with people", observed, f"not clearly under {floor:.0%}", None, None)
             )
-            if (
-                headline["status"] == "withheld"
-                and json.loads(headline["calculation"])["agreement_interval"][1] < floor
-            ):
-                dimension.missing(headline["reason"])
-        if rules.needs_audit and dimension.value is not None:
-            row = self._metric(run, "rubric_score") or headline
-            if row["metric"] != "rubric_score" or row["value"] is None:
-                dimension.missing(row["reason"] or "Its run has no audited rubric score.")
-                return
-            dimension.value, dimension.low, dimension.high = (100 * row[name] for name in ("value", "low", "high"))
-            observed = counted(row["n_audited"], "audited rollout")
-            dimension.steps.append(Step("corrected", observed, "the audit's correction stands", dimension.value))
+            if not rules.needs_audit and json.loads(headline["calculation"])["agreement_interval"][1] < floor:
+                dimension.missing(f"Its judges agree with people too seldom: {observed}. See: heldout judges")
+        if not rules.needs_audit or dimension.value is None:
+            return
+        row = self._metric(run, "rubric_score")
+        if row is None or row["value"] is None:
+            dimension.missing(f"It waits for an audited rubric_score. {_see_scores(run)}")
+            return
+        dimension.value, dimension.low, dimension.high = (clipped(100 * row[n]) for n in ("value", "low", "high"))
+        observed = counted(row["n_audited"], "audited rollout")
+        dimension.steps.append(Step("corrected", observed, "the audit's correction stands", dimension.value))
+
+
+def _see_scores(run: Run) -> str:
+    """A score's own reason may name held-out tasks, and the index is public."""
+    return f"See: {command('scores', '--cohort', run.cohort, '--model', run.model)}"
 
 
 def _mean(rollouts: pl.DataFrame) -> float | None:
@@ -194,7 +198,9 @@ def _score_whole(rollouts: pl.DataFrame, rules: BatteryRules, dimension: Dimensi
     if (mean := _mean(rollouts)) is not None:
         dimension.value = clipped(100 * mean)
         observed = f"{mean:.1%}; sample {_sample(rollouts, rules):,} of {rules.tasks * rules.trials:,}"
-        dimension.steps.append(Step(rules.cohort, observed, _RULES[rules.kind], dimension.value))
+        lost = "The judges withheld {:.0%} of the points." if rules.kind == "judged" else "{:.0%} failed their checks."
+        reason = lost.format(1 - mean) if mean < 1 else None
+        dimension.steps.append(Step(rules.cohort, observed, _RULES[rules.kind], dimension.value, reason=reason))
 
 
 def _score_bands(rollouts: pl.DataFrame, rules: BatteryRules, family: Family, dimension: Dimension) -> float:
@@ -205,16 +211,16 @@ def _score_bands(rollouts: pl.DataFrame, rules: BatteryRules, family: Family, di
     for cell, band in rules.bands.items():
         rule, points = "the band's points × its accuracy", band.points * scale
         if window is not None and band.tokens > window:
-            reason = f"It is beyond the published window of {window:,} tokens."
-            dimension.steps.append(Step(cell, f"needs {band.tokens:,} tokens", rule, 0.0, points, reason))
+            beyond = f"It is beyond the published window of {window:,} tokens."
+            dimension.steps.append(Step(cell, f"needs {band.tokens:,} tokens", rule, 0.0, points, beyond))
             continue
         rows, full = rollouts.filter(cell=cell), rules.tasks * rules.trials
         accuracy, sample = _mean(rows) or 0.0, _sample(rows, rules)
         shares.append(sample / full)
         if sample < full:
             dimension.open_items.append(f"Band {cell} has {sample:,} of its {full:,} rollouts.")
-        dimension.steps.append(
-            Step(cell, f"{accuracy:.1%}; sample {sample:,} of {full:,}", rule, points * accuracy, points)
-        )
+        observed = f"{accuracy:.1%}; sample {sample:,} of {full:,}"
+        reason = f"{1 - accuracy:.0%} of its answers were wrong." if accuracy < 1 else None
+        dimension.steps.append(Step(cell, observed, rule, points * accuracy, points, reason))
     dimension.value = clipped(sum(step.points or 0 for step in dimension.steps))
     return min(shares, default=1)

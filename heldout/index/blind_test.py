@@ -92,7 +92,7 @@ class BlindTest:
     def __init__(self, rounds: list[Round], families: Families, rules: BlindRules, other_weight: float) -> None:
         """`other_weight` is that of the category's other sources of quality."""
         self._rules, self._other_weight = rules, other_weight
-        self._marked: dict[str, tuple[Round, dict[str, dict[str, Any]]]] = {}
+        self._marked: dict[str, list[tuple[Round, dict[str, dict[str, Any]]]]] = {}
         self._notes: dict[str, list[str]] = {}
         for one in sorted(rounds, key=lambda one: (one.marks["batch"].min(), one.marks["date"].min(), one.name)):
             labelled = families.labelled(one.marks)
@@ -102,16 +102,17 @@ class BlindTest:
                 continue
             own = labelled.filter(_IS_OWN)
             self._note(own, f"In round {quoted(one.name)}, marks by a rater from its own developer are left out.")
-            self._marked |= {name: (one, rows) for name, rows in one.criteria(_usable(one.marks, families)).items()}
+            for name, criteria in one.criteria(_usable(one.marks, families)).items():
+                self._marked.setdefault(name, []).insert(0, (one, criteria))
 
     def score(self, family: Family) -> Dimension:
-        """From the newest round that marked the family."""
+        """From the newest round that has enough marks for the family."""
         notes = self._notes.get(family.name, [])
         if family.name not in self._marked:
             dimension = Dimension(NAME, "quality", self._rules.weight, open_items=notes)
             return dimension.missing("No finished round has marked it. To add marks: heldout index add blind FILE")
-        one, criteria = self._marked[family.name]
-        dimension = _scored(one, family, criteria)
+        scored = [(one, _scored(one, family, criteria)) for one, criteria in self._marked[family.name]]
+        one, dimension = min(scored, key=lambda pair: pair[1].value is None)
         dimension.open_items += notes
         if self._rules.mode == "relative" and self._other_weight and dimension.value is not None:
             self._check_agreement(one, dimension)
@@ -151,8 +152,8 @@ def _scored(one: Round, family: Family | None, criteria: dict[str, dict[str, Any
         row, rule = criteria.get(name), f"(mean − 1) ÷ 9 × 100; weight {rules.weight:g}"
         lacks = [item for field, item in rules.needs.items() if family and family.lists(field, item) is False]
         if lacks or row is None:
-            reason = f"It does not apply: the model has no {lacks[0]}." if lacks else "The round has no marks for it."
-            dimension.steps.append(Step(name, "–", rule, None, reason=reason))
+            absent = f"It does not apply: the model has no {lacks[0]}." if lacks else "The round has no marks for it."
+            dimension.steps.append(Step(name, "–", rule, None, reason=absent))
             continue
         basis = f"{counted(row['prompts'], unit)}, {counted(row['raters'], 'rater')}"
         summary = f"Round {quoted(one.name)}, {name}: {basis}"
@@ -166,7 +167,8 @@ def _scored(one: Round, family: Family | None, criteria: dict[str, dict[str, Any
             continue
         adjusted = f", {row['adjusted']:.2f} against each prompt's reference" if unit == "prompt" else ""
         points = clipped((row["adjusted"] - 1) / 9 * 100)
-        dimension.steps.append(Step(name, f"mean {row['raw']:.2f}{adjusted}; {basis}", rule, points))
+        reason = f"Its marks are {10 - row['adjusted']:.2f} short of 10." if points < 100 else None
+        dimension.steps.append(Step(name, f"mean {row['raw']:.2f}{adjusted}; {basis}", rule, points, reason=reason))
     dimension.value = weighted_mean((step.points, one.rules.criteria[step.item].weight) for step in dimension.steps)
     if dimension.value is None:
         return dimension.missing("No criterion has enough marks yet. To add marks: heldout index add blind FILE")

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -22,12 +22,14 @@ from heldout.registry.recording import (
     Frames,
     Recorded,
     dates,
+    dropped_columns,
     record,
     sources,
     unstored,
     whole_numbers,
     without_repeats,
 )
+from heldout.registry.specs import Specs
 from heldout.storage.snapshot import Snapshot
 from heldout.wording import listed, quoted
 
@@ -43,6 +45,7 @@ LAYOUTS = {
     ),
     "jobs": Layout(("model", "activity", "account", "finished_at", "succeeded"), ("duration_s", "is_test")),
 }
+_SOURCES = {"leaderboard": "leaderboards", "blind": "blind_test", "ladder": "ladder"}
 _LADDER_SPELLINGS = {name: name for name in LADDER_OUTCOMES} | dict.fromkeys(("error", "timeout"), "extraneous_failure")
 
 
@@ -53,22 +56,49 @@ def add_evidence(
     if kind not in LAYOUTS:
         raise InputError(f"{quoted(kind)} is no kind of evidence. Choose from {', '.join(LAYOUTS)}.")
     whole = read_table(path, LAYOUTS[kind], renames)
+    categories = load_methodology(project).rules.index.categories
     file = whole.only(LAYOUTS[kind])
-    reader = _Reader(file, load_methodology(project).rules.index.categories, category, project.seed)
-    frames = getattr(reader, kind)
-    return record(project, f"index add {kind}", file, frames, scope=category, ignored=whole.extras(LAYOUTS[kind]))
+    if kind in _SOURCES:
+        file = _with_categories(file, _SOURCES[kind], categories, category)
+    warnings = dropped_columns(whole, LAYOUTS[kind])
+    specs = Specs(project.store.snapshot())
+    # A leaderboard lists many models that the project does not score.
+    strangers = [name for name in identifier(file, "model").drop_nulls().unique().sort() if not specs.get(name)]
+    if strangers and kind != "leaderboard":
+        warnings.append(
+            f"No spec names {listed(strangers)}, so no index yet shows them: heldout registry add-specs FILE"
+        )
+    frames = getattr(_Reader(file, categories, project.seed), kind)
+    return record(project, f"index add {kind}", file, frames, warnings=warnings)
+
+
+def _with_categories(
+    file: UserTable, source: str, categories: dict[str, CategoryRules], given: str | None
+) -> UserTable:
+    choices = [name for name, rules in categories.items() if getattr(rules, source)]
+    if not choices:
+        raise InputError(
+            f"No category of the active methodology has `{source}`. Describe one under index.categories, "
+            "or start from `index: {preset: generative-1}`."
+        )
+    if given and plain_name(given) not in choices:
+        raise InputError(f"--category {given}: choose from {listed(choices)}.")
+    default, written = given or (choices[0] if len(choices) == 1 else None), file.text("category")
+    named = _plain(written.fill_null(default) if default else written)
+    remedy = f"name one of {listed(choices)}, in the file or with --category."
+    file.refuse(~named.is_in(choices).fill_null(False), "category", remedy)
+    return replace(file, frame=file.frame.with_columns(named))
 
 
 @dataclass(frozen=True)
 class _Reader:
     file: UserTable
     categories: dict[str, CategoryRules]
-    default_category: str | None
     seed: int
 
     def leaderboard(self, snapshot: Snapshot) -> Frames:
         file, snapshot_key = self.file, ["category", "board", "date"]
-        columns = [self._categories("leaderboards"), *self._names("board", "model"), identifier(file, "developer")]
+        columns = [file.text("category"), *self._names("board", "model"), identifier(file, "developer")]
         columns += [number(file, "rating", -1e15, 1e15), number(file, "low"), number(file, "high")]
         columns += [whole_numbers(file, "rank"), whole_numbers(file, "votes"), dates(file), sources(file)]
         rows = pl.DataFrame(columns)
@@ -87,7 +117,7 @@ class _Reader:
         return {LEADERBOARD_ENTRIES: new}
 
     def blind(self, snapshot: Snapshot) -> Frames:
-        file, categories = self.file, self._categories("blind_test")
+        file, categories = self.file, self.file.text("category")
         criteria = _plain(identifier(file, "criterion", required=True))
         known = {name: rules.blind_test.criteria for name, rules in self.categories.items() if rules.blind_test}
         self._require_known(categories, criteria, "criterion", known)
@@ -99,7 +129,7 @@ class _Reader:
         return {BLIND_MARKS: unstored(snapshot, BLIND_MARKS, rows)}
 
     def ladder(self, snapshot: Snapshot) -> Frames:
-        file, categories = self.file, self._categories("ladder")
+        file, categories = self.file, self.file.text("category")
         written = identifier(file, "level", required=True)
         levels = {text: sorted({plain_name(name) for name in re.split("[;,]", text)}) for text in written.unique()}
         known = {name: rules.ladder.levels for name, rules in self.categories.items() if rules.ladder}
@@ -132,22 +162,6 @@ class _Reader:
 
     def _names(self, *columns: str) -> list[pl.Series]:
         return [identifier(self.file, name, required=True) for name in columns]
-
-    def _categories(self, source: str) -> pl.Series:
-        choices = [name for name, rules in self.categories.items() if getattr(rules, source)]
-        if not choices:
-            raise InputError(
-                f"No category of the active methodology has `{source}`. Describe one under index.categories, "
-                "or start from `index: {preset: generative-1}`."
-            )
-        default = self.default_category or (choices[0] if len(choices) == 1 else None)
-        if self.default_category and plain_name(self.default_category) not in choices:
-            raise InputError(f"--category {self.default_category}: choose from {listed(choices)}.")
-        written = self.file.text("category")
-        categories = _plain(written.fill_null(default) if default else written)
-        remedy = f"name one of {listed(choices)}, in the file or with --category."
-        self.file.refuse(~categories.is_in(choices).fill_null(False), "category", remedy)
-        return categories
 
     def _require_known(
         self, categories: pl.Series, values: pl.Series, column: str, known: Mapping[str, Collection[str]]

@@ -50,7 +50,7 @@ class Families:
     def name_of(self, model: str) -> str:
         """A model with no spec, or with no family in it, is a family of its own."""
         spec = self.specs.get(model)
-        return str(spec.get("family", spec.model)) if spec else self.specs.canonical(model)
+        return self.specs.canonical(spec.get("family", model) if spec else model)
 
     def developer_of(self, model: str) -> str | None:
         return self.specs.developer(self.specs.get(model) or Spec(model))

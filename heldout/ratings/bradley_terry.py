@@ -124,7 +124,7 @@ def _refit(votes: Tally, points: Floats, games: Floats, start: Floats, inverse: 
             return _newton(votes, points, games, start)
         strengths, last = strengths + step, size
         if size < _TOLERANCE:
-            return strengths
+            return np.asarray(strengths)
 
 
 def _newton(votes: Tally, points: Floats, games: Floats, strengths: Floats) -> Floats:

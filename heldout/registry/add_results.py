@@ -11,7 +11,7 @@ from heldout.reading.files import read_table
 from heldout.reading.table import Layout, UserTable
 from heldout.reading.values import choice, identifier, number
 from heldout.registry.catalogue import Benchmark, Catalogue, name_key
-from heldout.registry.recording import Recorded, dates, record, sources, unstored
+from heldout.registry.recording import Recorded, dates, dropped_columns, record, sources, unstored
 from heldout.registry.tables import BENCHMARK_RESULTS
 
 _CONDITIONS = ("version", "subset", "harness", "against", "reported_by", "conditions")
@@ -42,7 +42,7 @@ def add_results(project: Project, path: Path, renames: Mapping[str, str] | None 
         "registry add-results",
         file,
         lambda snapshot: {BENCHMARK_RESULTS: unstored(snapshot, BENCHMARK_RESULTS, rows)},
-        ignored=file.extras(LAYOUT),
+        warnings=dropped_columns(file, LAYOUT),
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from heldout.errors import InputError
+from heldout.methodology.files import load_methodology
 from heldout.project import Project
 from heldout.reading.files import read_table
 from heldout.reading.table import ROW, Layout, UserTable, plain_name
@@ -17,7 +18,7 @@ from heldout.registry.recording import Frames, Recorded, dates, record, sources,
 from heldout.registry.specs import Specs
 from heldout.registry.tables import MODEL_SPECS, PRICE_COLUMNS, PRICES
 from heldout.storage.snapshot import Snapshot
-from heldout.wording import quoted
+from heldout.wording import listed, quoted
 
 _TOKENS = ("context_window", "max_input_tokens", "max_output_tokens")
 _WORD_LISTS = ("category", "input_modalities", "output_modalities", "endpoints", "features")
@@ -47,7 +48,14 @@ def add_specs(project: Project, path: Path, renames: Mapping[str, str] | None = 
             _refuse_shared_names(snapshot, found[MODEL_SPECS], path)
         return found
 
-    return record(project, "registry add-specs", file, frames)
+    return record(project, "registry add-specs", file, frames, warnings=_unscored_categories(project, file))
+
+
+def _unscored_categories(project: Project, file: UserTable) -> list[str]:
+    written = {plain_name(item) for text in file.text("category").drop_nulls() for item in _items(text, lower=True)}
+    known = load_methodology(project).rules.index.categories if written else {}
+    strays = sorted(written - set(known)) if known else []
+    return [f"The index has no category {listed(strays)}. It has {listed(known)}."] if strays else []
 
 
 def _values(file: UserTable, name: str) -> pl.Series:

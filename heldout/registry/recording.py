@@ -10,11 +10,12 @@ from heldout import clock
 from heldout.errors import InputError
 from heldout.hashing import digest_of
 from heldout.project import Project
-from heldout.reading.table import ROW, UserTable
+from heldout.reading.table import ROW, Layout, UserTable
 from heldout.reading.times import moment
 from heldout.reading.values import MISSING_SPELLINGS, identifier, number
 from heldout.storage.schema import Table
 from heldout.storage.snapshot import Snapshot
+from heldout.wording import listed
 
 Frames = Mapping[Table, pl.DataFrame]
 
@@ -25,7 +26,7 @@ class Recorded:
     """None if there was nothing new."""
     rows: dict[str, int]
     """By table."""
-    ignored_columns: list[str]
+    warnings: list[str]
 
 
 def record(
@@ -35,17 +36,23 @@ def record(
     frames: Callable[[Snapshot], Frames],
     *,
     scope: object = None,
-    ignored: Sequence[str] = (),
+    warnings: Sequence[str] = (),
 ) -> Recorded:
     """Stores a file's rows in one batch, unless the same file is stored already under the same `scope`."""
     if file.frame.is_empty():
         raise InputError(f"{file.path} has no rows.")
-    digest = digest_of([action, scope, file.digest(), dict(file.headers)])
+    digest = digest_of([action, scope, file.digest()])
     with project.store.batch(action, file.path.name, digest) as batch:
         if not batch.snapshot.has_origin(digest):
             for table, frame in frames(batch.snapshot).items():
                 batch.add(table, frame)
-    return Recorded(batch.number, {table.name: rows.height for table, rows in batch.frames.items()}, list(ignored))
+    return Recorded(batch.number, {table.name: rows.height for table, rows in batch.frames.items()}, list(warnings))
+
+
+def dropped_columns(file: UserTable, layout: Layout) -> list[str]:
+    """A warning, if the file has columns that its table has no place for."""
+    extras = file.extras(layout)
+    return [f"These columns were not stored: {listed(extras)}."] if extras else []
 
 
 def unstored(snapshot: Snapshot, table: Table, rows: pl.DataFrame) -> pl.DataFrame:

@@ -66,8 +66,10 @@ class Specs:
         return names.replace_strict(meanings, default=None, return_dtype=pl.String) if meanings else names
 
     def developer(self, spec: Spec) -> str | None:
+        """As its spec says, or else as `heldout model set` said of it or its nearest ancestor."""
         known = self.models.get(spec.model)
-        developer: str | None = spec.get("developer", known.developer if known else None)
+        stated = [model.developer for model in self.models.lineage(known)] if known else []
+        developer: str | None = spec.get("developer", next(filter(None, stated), None))
         return developer
 
     def _current(self, name: str) -> str:
