@@ -71,3 +71,12 @@ def test_costs_keep_the_order_of_the_requests(priced):
     usage = pl.DataFrame({"model": "big", "day": days, "input_tokens": 100_000, "output_tokens": 0})
     costs = cost_of(priced.project.store.snapshot(), PricingRules(), usage)
     assert costs.round(9).to_list() == [0.2, None, 0.4]
+
+
+def test_the_command_shows_the_bill_and_the_date_of_its_price(priced):
+    arguments = ("registry", "price", "big", "--input", 300_000, "--output", 1000, "--mode", "batch")
+    bill = priced.cli(*arguments, "--on", "2026-02-01", "--json").json
+    assert [(line["kind"], line["usd_per_million"]) for line in bill["lines"]] == [("input", 4), ("output", 15)]
+    assert (bill["cost_usd"], bill["date"], bill["is_long_context"]) == (pytest.approx(1.215), "2026-01-01", True)
+    assert "list of June" in priced.cli(*arguments).out
+    assert "No price of 'big' is known on 2025-01-01" in priced.cli(*arguments, "--on", "2025-01-01", code=2).err
