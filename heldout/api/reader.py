@@ -5,9 +5,10 @@ from typing import Any
 
 import polars as pl
 
+from heldout.compare.documents import as_json_rows
 from heldout.project import Project
 from heldout.publishing.tables import PUBLICATIONS
-from heldout.query import index, ratings, rollouts, scores
+from heldout.query import comparisons, index, ratings, rollouts, scores
 from heldout.query.listing import Listings
 from heldout.query.publications import find_publication
 from heldout.query.records import find_record
@@ -66,6 +67,11 @@ class Reader:
     def rollout(self, name: str, *, model: str | None = None, cohort: str | None = None) -> dict[str, Any]:
         """One rollout, by its id or your `rollout_id`, with its `trace` and the history of its `labels`."""
         return find_record(self.project, self.listings, name, model=model, cohort=cohort)
+
+    def compare(self, old: str, new: str, *, cohort: str | None = None) -> pl.DataFrame:
+        """The rows of `heldout compare --json`: the paired change in the latest publication, overall and by cell."""
+        found = comparisons.compare(self.project, find_publication(self.project), old, new, cohort)
+        return pl.DataFrame(as_json_rows(found), infer_schema_length=None)
 
     def ratings(self, *, board: str | None = None, publication: str | None = None) -> pl.DataFrame:
         """Ratings from every vote stored now, as `heldout ratings` gives them, or those of a publication."""

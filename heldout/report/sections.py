@@ -7,6 +7,7 @@ import polars as pl
 from markupsafe import Markup
 
 from heldout.metrics.success import SUCCESS_RATE
+from heldout.report.changes import changes_of
 from heldout.report.charts import MAX_DAYS, history_chart
 from heldout.report.scored_runs import Score, ScoredRun
 from heldout.report.site import Site
@@ -38,10 +39,14 @@ def run_sections(site: Site, scored: ScoredRun) -> dict[str, Any]:
         for metric, score in scored.scopes[None].items()
         if metric != SUCCESS_RATE and metric.partition(":")[0] not in _CHARTED_FAMILIES
     ]
+    previous = site.runs[scored.run.cohort, scored.previous] if scored.previous else None
+    is_compared_elsewhere = site.is_brief and scored not in site.newest_runs
     return {
         "scored": scored,
         "abilities": abilities_of(scored),
-        "changes": None,
+        "previous": previous,
+        "is_compared_elsewhere": is_compared_elsewhere,
+        "changes": changes_of(site, scored, previous) if previous and not is_compared_elsewhere else None,
         "funnel": _funnel(site, scored),
         "mistakes": _commonest_first(scored.family("mistake")),
         "stages": _commonest_first(scored.family("stage")),

@@ -48,6 +48,11 @@ def test_scores_equal_the_commands(world, connect):
     assert frame["value"].to_list() == [pytest.approx(14 / 19)]
 
 
+def test_a_comparison_equals_the_commands(world, connect):
+    expected = world.cli("compare", "v1", "<b>v2", "--json").json
+    assert connect(world).get("/api/v1/compare", params={"old": "v1", "new": "<b>v2"}).json()["items"] == expected
+
+
 def test_a_rollout_has_its_trace_and_its_labels(world, connect):
     found = connect(world).get("/api/v1/rollouts/007").json()
     assert (found["rollout_id"], found["output"], found["outcome"]) == ("007", world.markup, "success")

@@ -83,9 +83,18 @@ def test_the_heat_map_puts_each_score_in_its_place_and_marks_doubtful_ones(editi
 
 
 def test_it_opens_with_what_the_newest_version_can_and_cannot_do(editions):
-    can, cannot, _ = map(words, editions["team"][1]["index.html"].select_one(".summary").select("dd"))
+    can, cannot, changed = map(words, editions["team"][1]["index.html"].select_one(".summary").select("dd"))
     assert re.findall(r"(\S+) \(", can) == ["cube", "mug"]
     assert cannot.startswith("It fails more often than not in <i>sock (")
+    assert "It got better in mug (+" in changed
+
+
+def test_its_changes_equal_the_comparison(editions, world):
+    compared = {row["cell"] or "Overall": row for row in world.cli("compare", "v1", "<b>v2", "--json").json}
+    rows = editions["team"][1]["index.html"].select(".changes tr")
+    assert {row.th.text: (row.a.text.replace("−", "-"), row.select_one(".badge").text.split()[-1]) for row in rows} == {
+        name: (f"{row['change'] * 100:+.1f}", row["verdict"]) for name, row in compared.items()
+    }
 
 
 def test_the_confusion_matrix_leads_to_its_rollouts_and_all_that_is_left_out_is_counted(editions):

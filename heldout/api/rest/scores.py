@@ -27,6 +27,12 @@ def list_scores(
     return paged(rows, paging)
 
 
+@router.get("/compare")
+def compare_versions(server: Served, paging: Paging, old: str, new: str, cohort: str | None = None) -> Paged:
+    """The rows of `heldout compare --json`: the paired change from `old` to `new`, overall and by cell."""
+    return paged(server.reader.compare(old, new, cohort=cohort), paging)
+
+
 @router.get("/publications")
 def list_publications(server: Served, paging: Paging) -> Paged:
     """Oldest first."""

@@ -58,8 +58,12 @@ def tools(reader: Reader) -> list[Callable[..., object]]:
         """One rollout, by its `rollout` or `rollout_id`: its text, its trace, and every label with its evidence."""
         return reader.rollout(rollout, model=model, cohort=cohort)
 
+    def compare_versions(old: str, new: str, cohort: str | None = None, offset: Offset = 0, limit: Limit = 50) -> Paged:
+        """The paired change between two model versions, overall and by cell. Call it real only if `verdict` does."""
+        return page_of(reader.compare(old, new, cohort=cohort), offset, limit)
+
     def list_publications(offset: Offset = 0, limit: Limit = 20) -> Paged:
         """Publications, newest first, with what each discloses."""
         return page_of(reader.publications().reverse(), offset, limit)
 
-    return [list_scores, list_rollouts, get_rollout, list_publications]
+    return [list_scores, list_rollouts, get_rollout, compare_versions, list_publications]

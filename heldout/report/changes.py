@@ -1,0 +1,63 @@
+"""What changed since a run's previous version."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+
+from heldout.compare.results import Flip, ModeChange, RateChange
+from heldout.query.comparisons import compare
+from heldout.report.scored_runs import ScoredRun
+from heldout.report.site import Site
+
+_CELLS_SHOWN = 12
+_FLIPS_SHOWN = 6
+_MODES_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Changes:
+    overall: RateChange
+    better: list[RateChange]
+    worse: list[RateChange]
+    cells: list[RateChange]
+    """Those with a verdict and then the largest changes, from the worst to the best."""
+    cell_count: int
+    broke: int
+    fixed: int
+    flips: list[Flip]
+    modes: list[ModeChange]
+    advice: str | None
+
+
+def changes_of(site: Site, scored: ScoredRun, previous: ScoredRun) -> Changes | None:
+    """None unless both scores are published. A comparison reads both runs, so it is kept until either changes."""
+    if any(run.headline["status"] != "published" for run in (previous, scored)):
+        return None
+    path = site.project.local_state / "comparisons" / f"{previous.headline['basis']}-{scored.headline['basis']}.json"
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(path.read_bytes(), type=Changes)
+    changes = _compared(site, scored, previous)
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(msgspec.json.encode(changes))
+    return changes
+
+
+def _compared(site: Site, scored: ScoredRun, previous: ScoredRun) -> Changes:
+    (found,) = compare(site.project, site.publication, previous.run.model, scored.run.model, scored.run.cohort)
+    largest = sorted(found.cells, key=lambda row: (row.verdict == "unclear", -abs(row.change or 0)))
+    modes = sorted(found.failure_modes, key=lambda mode: -abs(mode.new_share - mode.old_share))
+    broke = [flip for flip in found.flips if flip.direction == "broke"]
+    return Changes(
+        found.overall,
+        better=[row for row in largest if row.verdict == "better"],
+        worse=[row for row in largest if row.verdict == "worse"],
+        cells=sorted(largest[:_CELLS_SHOWN], key=lambda row: row.change or 0),
+        cell_count=len(largest),
+        broke=len(broke),
+        fixed=len(found.flips) - len(broke),
+        flips=broke[:_FLIPS_SHOWN],
+        modes=modes[:_MODES_SHOWN],
+        advice=found.advice,
+    )
