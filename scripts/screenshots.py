@@ -64,7 +64,7 @@ def main() -> None:
                 assert server.stdout is not None
                 browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
                 page = browser.new_page(
-                    viewport={"width": WIDTH, "height": 800}, device_scale_factor=1.5, reduced_motion="reduce"
+                    viewport={"width": WIDTH, "height": 900}, device_scale_factor=1.5, reduced_motion="reduce"
                 )
                 take(page, server.stdout.readline().split()[-1])
             finally:

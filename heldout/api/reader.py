@@ -13,6 +13,17 @@ from heldout.query.listing import Listings
 from heldout.query.publications import find_publication
 from heldout.query.records import find_record
 
+_CHANGE_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(("cohort", "metric", "cell"), pl.String()),
+        **dict.fromkeys(("old", "new", "change", "low", "high"), pl.Float64()),
+        "verdict": pl.String(),
+        "tasks": pl.Int64(),
+        "detectable": pl.Float64(),
+        "refusals": pl.List(pl.String),
+    }
+)
+
 
 class Reader:
     """A project's results as Polars frames. Each call sees what is stored at that moment.
@@ -69,9 +80,9 @@ class Reader:
         return find_record(self.project, self.listings, name, model=model, cohort=cohort)
 
     def compare(self, old: str, new: str, *, cohort: str | None = None) -> pl.DataFrame:
-        """The rows of `heldout compare --json`: the paired change in the latest publication, overall and by cell."""
+        """The paired change in the latest publication, overall and by cell. With no numbers, `refusals` says why."""
         found = comparisons.compare(self.project, find_publication(self.project), old, new, cohort)
-        return pl.DataFrame(as_json_rows(found), infer_schema_length=None)
+        return pl.from_dicts(as_json_rows(found), _CHANGE_SCHEMA)
 
     def ratings(self, *, board: str | None = None, publication: str | None = None) -> pl.DataFrame:
         """Ratings from every vote stored now, as `heldout ratings` gives them, or those of a publication."""

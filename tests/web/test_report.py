@@ -83,10 +83,22 @@ def test_the_heat_map_puts_each_score_in_its_place_and_marks_doubtful_ones(editi
 
 
 def test_it_opens_with_what_the_newest_version_can_and_cannot_do(editions):
-    can, cannot, changed = map(words, editions["team"][1]["index.html"].select_one(".summary").select("dd"))
+    can, cannot, _ = map(words, editions["team"][1]["index.html"].select_one(".summary").select("dd"))
     assert re.findall(r"(\S+) \(", can) == ["cube", "mug"]
     assert cannot.startswith("It fails more often than not in <i>sock (")
-    assert "It got better in mug (+" in changed
+
+
+def test_it_names_the_cells_that_changed_since_the_parent(lab):
+    for model, passing in (("parent", "ab"), ("other", ""), ("child", "b")):
+        lab.add(
+            [{"model": model, "task": f"{c}{n}", "cell": c, "verified": c in passing} for c in "ab" for n in range(20)]
+        )
+    lab.cli("model", "set", "child", "--parent", "parent")
+    lab.publish()
+    lab.cli("report", "site", "--rollouts", 0)
+    changed = words(crawl(lab.root / "site")["index.html"].select(".summary dd")[-1])
+    assert changed.startswith("Overall it is worse than parent: −50.0 points (")
+    assert changed.endswith("It got worse in a (−100.0).")
 
 
 def test_its_changes_equal_the_comparison(editions, world):

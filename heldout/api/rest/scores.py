@@ -29,7 +29,7 @@ def list_scores(
 
 @router.get("/compare")
 def compare_versions(server: Served, paging: Paging, old: str, new: str, cohort: str | None = None) -> Paged:
-    """The rows of `heldout compare --json`: the paired change from `old` to `new`, overall and by cell."""
+    """The paired change from `old` to `new`, overall and by cell. With no numbers, `refusals` says why."""
     return paged(server.reader.compare(old, new, cohort=cohort), paging)
 
 
