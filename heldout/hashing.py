@@ -8,7 +8,8 @@ from pathlib import Path
 import polars as pl
 import xxhash
 
-_ROWS_AT_ONCE = 200_000
+_MOST_ROWS_AT_ONCE = 200_000
+_BYTES_AT_ONCE = 32 << 20
 
 
 def digest_of(value: object) -> str:
@@ -32,11 +33,18 @@ def row_hashes(frame: pl.DataFrame, fields: Mapping[str, pl.Expr], prefix: str =
         parts.append(pl.concat_str(pl.lit(f"{name}="), pl.col(name).str.len_bytes(), pl.lit(":"), name))
     joined = pl.concat_str(parts, ignore_nulls=True).cast(pl.Binary)
     pieces = [pl.Series(dtype=pl.String)]
-    for rows in frame.iter_slices(_ROWS_AT_ONCE):
+    for rows in frame.iter_slices(rows_at_once(frame)):
         texts = rows.select(field.cast(pl.String).alias(name) for name, field in fields.items())
         hashes = list(map(xxhash.xxh3_128_hexdigest, texts.select(joined).to_series().to_list()))
         pieces.append(prefix + pl.Series(hashes, dtype=pl.String).str.slice(0, 20))
     return pl.concat(pieces, rechunk=True)
+
+
+def rows_at_once(frame: pl.DataFrame) -> int:
+    """How many rows to copy at a time, so that a table of long traces needs no more memory than a short one."""
+    sample = frame.gather_every(frame.height // 1_000 + 1)
+    row_bytes = int(sample.estimated_size()) // max(sample.height, 1) + 1
+    return max(1, min(_MOST_ROWS_AT_ONCE, _BYTES_AT_ONCE // row_bytes))
 
 
 def filled_columns(frame: pl.DataFrame) -> list[str]:
@@ -59,8 +67,8 @@ def frame_digest(frame: pl.DataFrame) -> str:
             column = column.bin.encode("hex")
         if column.dtype == pl.String:
             digest.update(column.str.len_bytes().to_numpy().astype("<u4").tobytes())
-            for start in range(0, column.len(), _ROWS_AT_ONCE):
-                digest.update(column.slice(start, _ROWS_AT_ONCE).str.join().cast(pl.Binary).item())
+            for rows in column.to_frame().iter_slices(rows_at_once(column.to_frame())):
+                digest.update(rows.to_series().str.join().cast(pl.Binary).item())
         else:
             layout = "<f8" if column.dtype.is_float() else "<i8"
             digest.update(column.to_physical().to_numpy().astype(layout).tobytes())

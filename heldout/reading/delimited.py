@@ -10,12 +10,12 @@ from pathlib import Path
 import polars as pl
 
 from heldout.errors import InputError
+from heldout.reading.limits import MAX_COLUMNS
 from heldout.reading.table import ROW, Layout, UserTable, our_name
 from heldout.wording import quoted
 
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 50
-_MAX_COLUMNS = 2_000
 # The csv module's own limit of 128 KiB would refuse a long answer.
 csv.field_size_limit(1 << 30)
 
@@ -66,9 +66,9 @@ def find_header(path: Path, layout: Layout, renames: Mapping[str, str]) -> _Head
         for separator in _SEPARATORS
         if line.strip()
     ]
-    candidates = [header for header in candidates if len(header.names) <= _MAX_COLUMNS]
+    candidates = [header for header in candidates if len(header.names) <= MAX_COLUMNS]
     if not candidates:
-        raise InputError(f"{path} has no header row with at most {_MAX_COLUMNS:,} columns.")
+        raise InputError(f"{path} has no header row with at most {MAX_COLUMNS:,} columns.")
 
     def fit(header: _Header) -> tuple[int, int, int, int]:
         known = {layout.known_name(our_name(name, layout, renames)) for name in header.names} - {None}

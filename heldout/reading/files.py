@@ -8,11 +8,11 @@ import polars as pl
 
 from heldout.errors import InputError
 from heldout.reading.delimited import read_delimited
+from heldout.reading.limits import MAX_VALUE_BYTES, require_within_limits
 from heldout.reading.records import read_json, read_json_lines, read_parquet
 from heldout.reading.table import ROW, Layout, UserTable
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".parquet")
-MAX_VALUE_BYTES = 64 << 20
 
 
 def read_table(path: Path, layout: Layout, renames: Mapping[str, str] | None = None) -> UserTable:
@@ -22,6 +22,7 @@ def read_table(path: Path, layout: Layout, renames: Mapping[str, str] | None = N
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"{path} is not a table that Heldout reads. Save it as CSV, TSV, JSONL, JSON or Parquet.")
+    require_within_limits(path, path.stat().st_size)
     if suffix == ".parquet":
         table = read_parquet(path, layout)
     elif suffix == ".json":
@@ -30,13 +31,20 @@ def read_table(path: Path, layout: Layout, renames: Mapping[str, str] | None = N
         table = read_json_lines(path, layout)
     else:
         table = read_delimited(path, layout, renames or {})
+    _refuse_oversize(table)
     table = _without_blanks(table)
     if not table.columns:
         table = replace(table, frame=pl.DataFrame(schema={ROW: pl.Int64, **dict.fromkeys(layout.required, pl.String)}))
-    for name in table.columns:
-        too_long = table.text(name).str.len_bytes() > MAX_VALUE_BYTES
-        table.refuse(too_long, name, f"a value may hold up to {MAX_VALUE_BYTES >> 20} MiB.")
     return table.named(layout, renames)
+
+
+def _refuse_oversize(table: UserTable) -> None:
+    size = 0
+    for name in table.columns:
+        lengths = table.text(name).str.len_bytes().cast(pl.Int64)
+        # Parquet stores a repeated value once, so its own account of its size can be far too small.
+        require_within_limits(table.path, size := size + int(lengths.sum()), table.frame.height)
+        table.refuse(lengths > MAX_VALUE_BYTES, name, f"a value may hold up to {MAX_VALUE_BYTES >> 20} MiB.")
 
 
 def _without_blanks(table: UserTable) -> UserTable:

@@ -8,19 +8,17 @@ import msgspec
 import polars as pl
 
 from heldout.errors import InputError
+from heldout.reading.limits import MAX_COLUMNS, MAX_LINE_BYTES, require_within_limits
 from heldout.reading.table import ROW, Layout, UserTable
 
-_MAX_COLUMNS = 2_000
-_RECORDS_AT_ONCE = 50_000
+_RECORDS_AT_ONCE = 10_000
 _BOM = b"\xef\xbb\xbf"
 _record = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _string = msgspec.json.Decoder(str)
 
 
 def read_json_lines(path: Path, layout: Layout) -> UserTable:
-    with path.open("rb") as file:
-        lines = ((number, line.removeprefix(_BOM)) for number, line in enumerate(file, 1) if line.strip())
-        return _table(path, layout, lines, "line")
+    return _table(path, layout, _lines(path), "line")
 
 
 def read_json(path: Path, layout: Layout) -> UserTable:
@@ -37,15 +35,29 @@ def read_json(path: Path, layout: Layout) -> UserTable:
 
 
 def read_parquet(path: Path, layout: Layout) -> UserTable:
+    from pyarrow import ArrowException, parquet
+
     try:
+        footer = parquet.read_metadata(path)
+        size = sum(footer.row_group(group).total_byte_size for group in range(footer.num_row_groups))
+        require_within_limits(path, size, footer.num_rows, footer.num_columns)
         frame = pl.read_parquet(path, glob=False)
         for prefix in layout.prefixes:
             if isinstance(frame.schema.get(prefix), pl.Struct):
                 frame = frame.unnest(prefix, separator=".")
         columns = [_as_text(column) for column in frame]
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except (ArrowException, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{path} cannot be read as Parquet: {str(error).splitlines()[0]}") from error
     return UserTable(path, pl.DataFrame(columns).with_columns(pl.int_range(1, frame.height + 1).alias(ROW)))
+
+
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
+            if len(line) > MAX_LINE_BYTES:
+                raise InputError(f"{path}, line {number} is over the limit of {MAX_LINE_BYTES >> 20} MiB for a line.")
+            if line.strip():
+                yield number, line.removeprefix(_BOM)
 
 
 def _as_text(column: pl.Series) -> pl.Series:
@@ -75,8 +87,8 @@ def _table(path: Path, layout: Layout, records: Iterable[tuple[int, bytes]], row
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
             raise InputError(f"{path}, {row_word} {number} is not a JSON object in UTF-8: {cause}.") from error
         names |= dict.fromkeys(row)
-        if len(names) > _MAX_COLUMNS:
-            raise InputError(f"{path}, {row_word} {number}: a table may have up to {_MAX_COLUMNS:,} columns.")
+        if len(names) > MAX_COLUMNS:
+            raise InputError(f"{path}, {row_word} {number}: a table may have up to {MAX_COLUMNS:,} columns.")
         rows.append({ROW: number, **row})
         if len(rows) == _RECORDS_AT_ONCE:
             flush()

@@ -13,7 +13,7 @@ from deltalake import CommitProperties, DeltaTable, Transaction, WriterPropertie
 from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
 
 from heldout.errors import StoreDamagedError, StoreWriteError
-from heldout.hashing import filled_columns
+from heldout.hashing import filled_columns, rows_at_once
 from heldout.storage.schema import Table
 
 # By default Delta forgets versions older than a month, and publications pin versions for years.
@@ -225,7 +225,7 @@ def _in_slices(frame: pl.DataFrame) -> Any:
     """Arrow spells out what Polars shares between rows, so only a slice at a time is converted."""
     import pyarrow as pa
 
-    batches = (batch for rows in frame.iter_slices(_ROW_GROUP) for batch in rows.to_arrow().to_batches())
+    batches = (batch for rows in frame.iter_slices(rows_at_once(frame)) for batch in rows.to_arrow().to_batches())
     return pa.RecordBatchReader.from_batches(frame.clear().to_arrow().schema, batches)
 
 

@@ -1,0 +1,22 @@
+"""How large a table may be. A table is read whole, so larger imports go in as several files."""
+
+from pathlib import Path
+
+from heldout.errors import InputError
+
+MAX_TABLE_BYTES = 4 << 30
+"""On disk, and once decompressed."""
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 2_000
+MAX_VALUE_BYTES = 64 << 20
+MAX_LINE_BYTES = 2 * MAX_VALUE_BYTES
+
+
+def require_within_limits(path: Path, size: int, rows: int = 0, columns: int = 0) -> None:
+    for amount, limit, unit in (
+        (size, MAX_TABLE_BYTES, "bytes"),
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+    ):
+        if amount > limit:
+            raise InputError(f"{path} holds {amount:,} {unit}, and a table may hold {limit:,}. Split it.")
