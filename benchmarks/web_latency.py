@@ -2,7 +2,7 @@
 
     python benchmarks/web_latency.py [--rollouts 1000000] [--models 20] [--folder DIR]
 
-The rollouts and the reviewers are simulated. Requests go to a real `heldout serve` over loopback.
+The rollouts and the reviewers are simulated. Requests go to a real `heldout serve` over loopback. Linux only.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from html import unescape
 from pathlib import Path
 
@@ -34,7 +35,24 @@ from heldout.rollouts.add import AddOptions, add_rollouts
 
 CELLS = 50
 TRIALS = 5
-Timings = dict[str, list[float]]
+
+
+@dataclass
+class Stopwatch:
+    """The server's CPU time includes its background work, and depends less than wall time on a shared machine."""
+
+    client: httpx.Client
+    pid: int
+    seconds: dict[str, list[tuple[float, float]]] = field(default_factory=lambda: defaultdict(list))
+
+    def request(self, name: str, path: str, body: object = None) -> httpx.Response:
+        cpu, started = self._cpu(), time.perf_counter()
+        reply = self.client.request("GET" if body is None else "POST", path, json=body).raise_for_status()
+        self.seconds[name].append((time.perf_counter() - started, self._cpu() - cpu))
+        return reply
+
+    def _cpu(self) -> float:
+        return sum(map(int, Path(f"/proc/{self.pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def build(folder: Path, count: int, models: int) -> Project:
@@ -63,7 +81,7 @@ def build(folder: Path, count: int, models: int) -> Project:
 
 
 @contextmanager
-def serving(project: Project) -> Iterator[httpx.Client]:
+def serving(project: Project) -> Iterator[Stopwatch]:
     started, command = time.perf_counter(), [sys.executable, "-um", "heldout", "serve", "--port", "0"]
     with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -72,43 +90,34 @@ def serving(project: Project) -> Iterator[httpx.Client]:
             print(f"The server was ready in {time.perf_counter() - started:.1f} s.")
             cookies = {"heldout_reviewer": "simulated-1"}
             with httpx.Client(base_url=address, cookies=cookies, trust_env=False, timeout=600) as client:
-                yield client
+                yield Stopwatch(client, server.pid)
             peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.pid}/status").read_text())
             print(f"Its memory peaked at {int(peak[1]) / 1e6:.1f} GB." if peak else "")
         finally:
             server.terminate()
 
 
-def timed(timings: Timings, name: str, client: httpx.Client, path: str, body: object = None) -> httpx.Response:
-    started = time.perf_counter()
-    reply = client.request("GET" if body is None else "POST", path, json=body).raise_for_status()
-    timings[name].append(time.perf_counter() - started)
-    return reply
-
-
-def browse(client: httpx.Client, runs: list[str], requests: int, timings: Timings) -> None:
+def browse(watch: Stopwatch, runs: list[str], requests: int) -> None:
     """Each request asks for another run, cell and page."""
     random = np.random.default_rng(2)
     for _ in range(requests):
         model, cell = random.integers(len(runs)), f"cell-{random.integers(CELLS)}"
         where = f"cell={cell}" if random.random() < 0.5 else f"outcomes=failure&offset={100 * random.integers(20)}"
-        listed = timed(timings, "list page", client, f"/report/latest/rollouts.html?run={runs[model]}&{where}").text
+        listed = watch.request("list page", f"/report/latest/rollouts.html?run={runs[model]}&{where}").text
         link = unescape(random.choice(re.findall(r'href="(rollout\.html[^"]+)', listed)))
-        timed(timings, "rollout page", client, f"/report/latest/{link}")
-        timed(timings, "REST list", client, f"/api/v1/rollouts?model=model-{model}&cell={cell}&outcome=failure")
-        timed(timings, "overview", client, "/report/latest/index.html")
+        watch.request("rollout page", f"/report/latest/{link}")
+        watch.request("REST list", f"/api/v1/rollouts?model=model-{model}&cell={cell}&outcome=failure")
+        watch.request("overview", "/report/latest/index.html")
 
 
-def review(client: httpx.Client, runs: list[str], requests: int, timings: Timings) -> None:
+def review(watch: Stopwatch, runs: list[str], requests: int) -> None:
     """With no pause between labels, so the queues are being worked out again all along."""
     for turn in range(requests // 50 + 1):
-        items = client.post(f"/review/runs/{runs[turn % len(runs)]}/draw").raise_for_status().json()["items"]
+        items = watch.client.post(f"/review/runs/{runs[turn % len(runs)]}/draw").raise_for_status().json()["items"]
     for _ in range(requests):
-        timed(timings, "review page", client, "/review")
-        timed(timings, "review item", client, f"/review/items/{items[0]}")
-        items = timed(timings, "saving a label", client, f"/review/items/{items[0]}", {"outcome": "success"}).json()[
-            "items"
-        ]
+        watch.request("review page", "/review")
+        watch.request("review item", f"/review/items/{items[0]}")
+        items = watch.request("saving a label", f"/review/items/{items[0]}", {"outcome": "success"}).json()["items"]
 
 
 def main() -> None:
@@ -121,19 +130,21 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.folder or Path(scratch) / "project"
         project = open_project(folder) if folder.exists() else build(folder, options.rollouts, options.models)
-        timings: Timings = defaultdict(list)
-        with serving(project) as client:
-            runs = re.findall(r'<option value="(k\w+)"', client.get("/report/latest/rollouts.html").text)
-            browse(client, runs, options.requests, timings)
-            review(client, runs, options.requests, timings)
+        with serving(project) as watch:
+            runs = re.findall(r'<option value="(k\w+)"', watch.client.get("/report/latest/rollouts.html").text)
+            browse(watch, runs, options.requests)
+            review(watch, runs, options.requests)
         for _ in range(10):
-            started = time.perf_counter()
+            cpu, started = time.process_time(), time.perf_counter()
             rollouts(project, model="model-0", cell="cell-0", outcomes=["failure"], limit=100)
-            timings["the REST list's query, with nothing in memory"].append(time.perf_counter() - started)
+            watch.seconds["REST list's query, uncached"].append(
+                (time.perf_counter() - started, time.process_time() - cpu)
+            )
         print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}\n")
-        print("| Request | Median, ms | 95th percentile, ms |\n|---|---|---|")
-        for name, seconds in timings.items():
-            print(f"| {name} | {np.median(seconds) * 1e3:.0f} | {np.percentile(seconds, 95) * 1e3:.0f} |")
+        print("| Request | Median, ms | 95th percentile, ms | Mean CPU, ms |\n|---|---|---|---|")
+        for name, pairs in watch.seconds.items():
+            wall, used = np.array(pairs).T * 1e3
+            print(f"| {name} | {np.median(wall):.0f} | {np.percentile(wall, 95):.0f} | {used.mean():.0f} |")
         started, site = time.perf_counter(), Path(scratch) / "site"
         contents = write_report(project, find_publication(project), site).contents
         size = sum(path.stat().st_size for path in site.rglob("*"))

@@ -47,6 +47,7 @@ class Server:
             for scored in reversed(site.runs.values()):
                 if (room := room - scored.size) >= 0:
                     site.listing(scored)
+            site.pages["index.html"].context()
         check(HUMAN_LABELS, HUMAN_LABELS.empty())
 
     def latest_site(self) -> Site | None:
