@@ -24,8 +24,8 @@ def append_changes(batch: Batch, table: Table, labels: pl.DataFrame, key: Sequen
     if labels.select(key).hash_rows().n_unique() < labels.height:
         labels = labels.unique(key, keep="last", maintain_order=True)
     stored = batch.snapshot.scan(table, labels["run_key"].unique().to_list())
-    earlier = stored.join(labels.lazy().select("rollout"), on="rollout", how="semi").collect()
-    if earlier.height:
+    if stored.select("rollout").head(1).collect().height:
+        earlier = stored.join(labels.lazy().select("rollout"), on="rollout", how="semi").collect()
         standing = earlier.sort("batch").unique(key, keep="last")
         labels = labels.join(standing, on=own, how="anti", nulls_equal=True, maintain_order="left")
     batch.add(table, labels)

@@ -78,16 +78,14 @@ def add_rollout_tables(project: Project, tables: Sequence[UserTable], options: A
     files = [parse_rollouts(table) for table in tables if table.frame.height]
     if not files:
         return added
-    digests = [file.table.digest() for file in files]
     origin = ", ".join(file.table.path.name for file in files)[:1_000]
-    origin_digest = digest_of([digests, replace(options, dry_run=False).__dict__])
+    origin_digest = digest_of([[file.digest for file in files], vars(replace(options, dry_run=False))])
     with project.store.batch("add", origin, origin_digest) as batch:
         version, tasks = _cohort_for(batch, files, options)
         added.cohort_version, added.is_new_cohort = version.cohort_version, bool(batch.frames)
         if batch.snapshot.has_origin(origin_digest):
             return added
-        known = [_stage(batch, file, digest, version, tasks) for file, digest in zip(files, digests, strict=True)]
-        verdicts = pl.concat(known, how="diagonal")
+        verdicts = pl.concat([_stage(batch, file, version, tasks) for file in files], how="diagonal")
         added.pre_grades = record_pre_grades(batch, pre_grades_in(verdicts), criterion)
         labels = human_labels_in(verdicts, options.reviewer)
         added.human_labels = record_human_labels(batch, labels, criterion, random_sample=options.random_sample)
@@ -122,31 +120,35 @@ def _cohort_for(
     return version, tasks_of(batch.snapshot, version).collect()
 
 
-def _stage(
-    batch: Batch, file: ParsedRollouts, digest: str, version: CohortVersion, tasks: pl.DataFrame
-) -> pl.DataFrame:
+def _stage(batch: Batch, file: ParsedRollouts, version: CohortVersion, tasks: pl.DataFrame) -> pl.DataFrame:
     """Adds a file's new rollouts to the batch, and returns its verdicts with each one's rollout."""
     models = Models(batch.snapshot)
     first_names = {name: models.first_name(name) for name in file.rows["model"].unique()}
     run_keys = {name: run_key_of(version.cohort, first) for name, first in first_names.items()}
-    rows = with_rollout_ids(file.rows.with_columns(run_key=pl.col("model").replace_strict(run_keys)), digest)
+    rows = with_rollout_ids(file.rows.with_columns(run_key=pl.col("model").replace_strict(run_keys)), file.digest)
     rows = bind_to_tasks(file.table, rows, version, tasks)
     keep = first_of_each(file.table, rows, file.verdicts)
     rows, verdicts = (rows, file.verdicts) if keep.all() else (rows.filter(keep), file.verdicts.filter(keep))
-    staged = batch.frames.get(RAW_ROLLOUTS, RAW_ROLLOUTS.empty())
-    stored = pl.concat([stored_rollouts(batch.snapshot, set(run_keys.values())), staged.lazy()])
-    # A changed task may be attempted again under the same trial number.
-    current = stored.join(tasks.lazy().select("task_digest"), on="task_digest", how="semi")
-    refuse_rewrites(file.table, rows, current)
-    seen = stored.select("rollout").join(rows.lazy().select("rollout"), on="rollout", how="semi").collect()
-    new = rows.join(seen, on="rollout", how="anti", maintain_order="left") if seen.height else rows
-    new = new.with_columns(
+    new = _not_stored(batch, file.table, rows, set(run_keys.values()), tasks).with_columns(
         pl.col("model").replace_strict(first_names),
         cohort=pl.lit(version.cohort),
         evaluation_membership=pl.lit(version.evaluation_membership),
     )
     batch.add(RAW_ROLLOUTS, new.select(name for name in new.columns if name in RAW_ROLLOUTS.schema))
     return verdicts.hstack(rows.select("rollout", "run_key"))
+
+
+def _not_stored(
+    batch: Batch, table: UserTable, rows: pl.DataFrame, run_keys: set[str], tasks: pl.DataFrame
+) -> pl.DataFrame:
+    staged = batch.frames.get(RAW_ROLLOUTS, RAW_ROLLOUTS.empty())
+    stored = pl.concat([stored_rollouts(batch.snapshot, run_keys), staged.lazy()])
+    if stored.select("rollout").head(1).collect().is_empty():
+        return rows
+    # A changed task may be attempted again under the same trial number.
+    refuse_rewrites(table, rows, stored.join(tasks.lazy().select("task_digest"), on="task_digest", how="semi"))
+    seen = stored.select("rollout").join(rows.lazy().select("rollout"), on="rollout", how="semi").collect()
+    return rows.join(seen, on="rollout", how="anti", maintain_order="left") if seen.height else rows
 
 
 def _readings(tables: Sequence[UserTable]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,7 @@ import polars as pl
 from heldout.cohorts.tasks import task_fields
 from heldout.discovery import modules_in
 from heldout.grading.imported import VERDICT_COLUMNS, parse_verdicts
+from heldout.hashing import digest_of, frame_digest
 from heldout.names import checked_name
 from heldout.reading import values
 from heldout.reading.files import read_table
@@ -35,6 +37,13 @@ class ParsedRollouts:
     """Typed, and in step with the table's rows."""
     verdicts: pl.DataFrame
     media: NamedMedia
+
+    @cached_property
+    def digest(self) -> str:
+        """Stands for the table's values, with each media file's content in place of its path."""
+        paths = [name for name in self.table.columns if name.partition(".")[0] == "media"]
+        without_paths = replace(self.table, frame=self.table.frame.drop(paths))
+        return digest_of([without_paths.digest(), frame_digest(self.media.column.to_frame())])
 
 
 def read_rollout_table(

@@ -138,6 +138,13 @@ def test_media_is_stored_by_content_relative_to_its_table(lab):
     assert lab.project.media.path(*decode_media(value)).read_text() == "the same frames"
 
 
+def test_the_same_table_over_new_videos_is_more_trials(lab):
+    for frames in ("monday", "tuesday", "tuesday"):
+        lab.write("latest.mp4", frames)
+        lab.add("model,task,media\nm,t,latest.mp4\n")
+    assert len(stored(lab)) == 2
+
+
 def test_a_retracted_import_is_gone_disclosed_and_can_be_redone(lab):
     lab.add(rows(3, trial=1, verified=1))
     first = lab.publish()
