@@ -141,6 +141,7 @@ class Desk:
             "second": sum(item.queue == "second" for item in items),
             "disputed": sum(item.queue == "disputed" for item in items),
             "needed": sum(run.needed for run in runs),
+            "doubted": sum(run.judge_problem is not None for run in runs),
             "half_width": max((run.half_width for run in active if run.half_width is not None), default=None),
             "can_undo": can_undo,
             "is_current": not changes,

@@ -136,6 +136,15 @@ def test_an_incomplete_or_impossible_verdict_stores_nothing(unaudited, connect):
     assert save(client, item, "failure", **whole).status_code == 200
 
 
+def test_the_bar_does_not_promise_a_score_while_the_judge_is_in_doubt(unaudited, connect):
+    lab = unaudited(40, audit={"size": 10})
+    lab.audit(lambda row: "success")
+    client = connect(lab, "simulated-1")
+    progress = deal(client)["progress"]
+    assert (progress["needed"], progress["doubted"]) == (0, 1)
+    assert "The judge agrees with the audit on 50.0%" in client.get("/review/runs").text
+
+
 def test_drawing_more_refills_the_queue(unaudited, connect):
     client = connect(unaudited(70, audit={"size": 10}), "simulated-1")
     assert deal(client)["progress"]["first"] == 10

@@ -36,9 +36,8 @@ def serve(
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if is_v6 else socket.AF_INET)
     except OSError as error:
-        raise InputError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
-        ) from error
+        cause = str(error.strerror).partition(" (")[0]
+        raise InputError(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from error
     # Without it, each small reply waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with working("Reading the runs"):

@@ -45,13 +45,15 @@ function say(message, isProblem = false) {
   byId("status").className = isProblem ? "problem" : "";
 }
 
-function showProgress({ labelled, first, second, disputed, needed, half_width, can_undo }) {
+function showProgress({ labelled, first, second, disputed, needed, doubted, half_width, can_undo }) {
   const count = (number) => number.toLocaleString("en");
   byId("audit-count").textContent = count(first + second);
   byId("disputed-count").textContent = count(disputed);
   byId("needed").textContent = needed
     ? `${count(needed)} more ${needed === 1 ? "label" : "labels"} needed to publish`
-    : "Enough labels to publish";
+    : doubted
+      ? "The judge agrees too little with the labels so far to publish"
+      : "Enough labels to publish";
   byId("labelled").textContent = `${count(labelled)} of ${count(labelled + first)} labelled`;
   byId("bar").value = labelled / (labelled + first || 1);
   byId("half-width").textContent = half_width === null ? "–" : `±${(half_width * 100).toFixed(1)} points`;
