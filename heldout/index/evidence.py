@@ -69,7 +69,8 @@ def add_evidence(
             f"No spec names {listed(strangers)}, so no index yet shows them: heldout registry add-specs FILE"
         )
     frames = getattr(_Reader(file, categories, project.seed), kind)
-    return record(project, f"index add {kind}", file, frames, warnings=warnings)
+    by_file = kind == "ladder" and file.text("record_id").has_nulls()
+    return record(project, f"index add {kind}", file, frames, by_file=by_file, warnings=warnings)
 
 
 def _with_categories(

@@ -1,6 +1,7 @@
 """Stores pairwise votes. Anonymous ones go to a table of their own."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -30,7 +31,8 @@ def add_votes(project: Project, path: Path, board: str, renames: Mapping[str, st
     board = checked_name("board", board)
     file = read_table(path, LAYOUT, renames)
     votes = _parsed(file).with_columns(board=pl.lit(board))
-    return record(project, "votes add", file, lambda snapshot: new_votes(snapshot, board, votes), scope=board)
+    frames = partial(new_votes, board=board, votes=votes)
+    return record(project, "votes add", file, frames, scope=board, by_file=votes["vote_id"].has_nulls())
 
 
 def new_votes(snapshot: Snapshot, board: str, votes: pl.DataFrame) -> Frames:

@@ -24,7 +24,9 @@ def add_results(project: Project, path: Path, renames: Mapping[str, str] | None 
     written = identifier(file, "benchmark", required=True)
     # The percent sign is read here, since a percentage is kept from 0 to 100.
     is_percent = file.text("value").str.strip_chars().str.ends_with("%").fill_null(False)
-    values = number(replace(file, frame=file.frame.with_columns(file.text("value").str.strip_chars("% "))), "value")
+    values = number(
+        replace(file, frame=file.frame.with_columns(file.text("value").str.strip_chars("% "))), "value", -1e15, 1e15
+    )
     file.refuse(values.is_null(), "value", "a result needs its number. Fill it in, or delete the row.")
     columns = [identifier(file, "model", required=True), values, *(identifier(file, name) for name in _CONDITIONS)]
     rows = pl.DataFrame([*columns, choice(file, "direction", _DIRECTIONS), dates(file), sources(file)])

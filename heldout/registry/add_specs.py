@@ -101,9 +101,9 @@ def _prices(file: UserTable, about: pl.DataFrame) -> pl.DataFrame:
     if strays := sorted(set(file.family("price")) - set(names)):
         raise InputError(f"{file.path}: there is no price.{strays[0]}. Choose from {', '.join(names)}.")
     prices = pl.DataFrame(
-        (_sizes(file, f"price.{name}") if name == "long_context_above" else number(file, f"price.{name}", 0)).alias(
-            name
-        )
+        (
+            _sizes(file, f"price.{name}") if name == "long_context_above" else number(file, f"price.{name}", 0, 1e9)
+        ).alias(name)
         for name in names
     )
     has_any = prices.select(pl.any_horizontal(pl.all().is_not_null())).to_series()

@@ -36,14 +36,18 @@ def record(
     frames: Callable[[Snapshot], Frames],
     *,
     scope: object = None,
+    by_file: bool = False,
     warnings: Sequence[str] = (),
 ) -> Recorded:
-    """Stores a file's rows in one batch, unless the same file is stored already under the same `scope`."""
+    """Stores a file's new rows in one batch.
+
+    `by_file` is for rows with nothing to know them by: the file as a whole is then stored once in each `scope`.
+    """
     if file.frame.is_empty():
         raise InputError(f"{file.path} has no rows.")
     digest = digest_of([action, scope, file.digest()])
     with project.store.batch(action, file.path.name, digest) as batch:
-        if not batch.snapshot.has_origin(digest):
+        if not (by_file and batch.snapshot.has_origin(digest)):
             for table, frame in frames(batch.snapshot).items():
                 batch.add(table, frame)
     return Recorded(batch.number, {table.name: rows.height for table, rows in batch.frames.items()}, list(warnings))

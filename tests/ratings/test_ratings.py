@@ -149,9 +149,11 @@ def test_anonymous_votes_are_kept_apart_and_a_file_counts_once(lab):
 def test_a_growing_export_with_ids_adds_only_its_new_votes(lab):
     rows = [{"vote_id": n, "model_a": "A", "model_b": "B", "winner": "ab"[n % 2]} for n in range(6)]
     lab.cli("votes", "add", lab.write("monday.csv", rows[:4]), "--board", "x")
-    assert lab.cli("votes", "add", lab.write("tuesday.csv", rows), "--board", "x", "--json").json["rows"] == {
-        "votes": 2
-    }
+    again = ("votes", "add", lab.write("tuesday.csv", rows), "--board", "x", "--json")
+    assert lab.cli(*again).json["rows"] == {"votes": 2}
+    assert lab.cli(*again).json["batch"] is None
+    lab.cli("retract", "batch-1", "--reason", "a mistake")
+    assert lab.cli(*again).json["rows"] == {"votes": 4}
 
 
 @pytest.mark.parametrize(
