@@ -17,7 +17,7 @@ TRIALS = 2
 POLICIES = {
     "policy-v1": ({"cube": 0.70, "mug": 0.45, "cloth": 0.25}, 0.10),
     "policy-v2": ({"cube": 0.92, "mug": 0.80, "cloth": 0.50}, 0.10),
-    "policy-v3": ({"cube": 0.95, "mug": 0.85, "cloth": 0.65}, 0.50),
+    "policy-v3": ({"cube": 0.95, "mug": 0.85, "cloth": 0.65}, 0.78),
 }
 MISTAKES = {"missed_target": 0.3, "grasp_slip": 0.25, "missed_bin": 0.45}
 SUBTASKS = ("lift", "carry", "place")
