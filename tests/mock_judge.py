@@ -39,7 +39,7 @@ class Request:
     @property
     def is_probe(self):
         """Heldout asks this to tell an outage from a rollout that the endpoint cannot take."""
-        return self.schema.get("title") == "Ready"
+        return self.text == "Are you ready?"
 
 
 @dataclass

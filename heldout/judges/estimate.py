@@ -48,7 +48,8 @@ def estimate_entries(docket: Docket, entries: pl.DataFrame, rules: Rules, deploy
             sizes = [_size(assignment) for assignment in docket.assignments(sample)]
             calls, read, written = (round(sum(column) * own.height / len(sizes)) for column in zip(*sizes, strict=True))
             price = deployment.price(judge)
-            estimates.append(Estimate(judge.name, own.height, calls, read, written, price and price.of(read, written)))
+            cost = price.of(read, written) if price else None
+            estimates.append(Estimate(judge.name, own.height, calls, read, written, cost))
     return estimates
 
 

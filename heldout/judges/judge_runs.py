@@ -1,9 +1,11 @@
 """Has the model judges give the grades that they owe, and commits those as they come."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import polars as pl
 
@@ -33,10 +35,10 @@ _GRADE_SCHEMA = {name: PRE_GRADES.schema[name] for name in vars(Grade())} | {"ca
 @dataclass
 class Judged:
     added: int = 0
-    owed: int = 0
-    """Grades that a stop left for the next run."""
     tally: Tally = field(default_factory=Tally)
     estimates: list[Estimate] = field(default_factory=list)
+    no_verdict: Counter[str] = field(default_factory=Counter)
+    """Cases, by why their judge gave none."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -70,13 +72,14 @@ def judge_runs(
         with closing(grade_entries(project, rules, docket, fresh, judged.tally)) as grades:
             for number, grade in enumerate(grades, 1):
                 held.append(grade)
+                if grade.outcome is None:
+                    judged.no_verdict[grade.contested_reason or ""] += 1
                 if number % max(1, total // 100) == 0:
                     report(f"judged {number:,} of {total:,} ({estimate})")
                 if time.monotonic() - last_commit > COMMIT_EVERY_S:
                     judged.added += _commit(project, rules, fresh, grades_frame(held))
                     held, last_commit = [], time.monotonic()
         judged.added += _commit(project, rules, fresh, grades_frame(held))
-    judged.owed = entries.height - judged.added
     judged.warnings += _account(judged)
     return judged
 
@@ -153,6 +156,10 @@ def _commit(
 
 def _conflicts(snapshot: Snapshot, rules: Rules, runs: Sequence[Run], being_judged: set[str]) -> Iterator[str]:
     models = Models(snapshot)
+    for cohort in dict.fromkeys(run.cohort for run in runs):
+        for one, other in combinations(listed_judges(rules, cohort), 2):
+            if one.digest == other.digest:
+                yield f"Judges {one.name} and {other.name} have the same model and rules, so they count as one."
     for run in runs:
         has_developers = any(judge.developer for judge in listed_judges(rules, run.cohort))
         if run.run_key not in being_judged and not judges_of(snapshot, run, rules):
@@ -167,5 +174,7 @@ def _account(judged: Judged) -> Iterator[str]:
     if tally.spent_usd:
         spent, estimated = tally.spent_usd, sum(estimate.cost_usd or 0 for estimate in judged.estimates)
         yield f"Judges made {counted(tally.calls, 'call')} for {dollars(spent)}; the estimate was {dollars(estimated)}."
+    for reason, _ in judged.no_verdict.most_common(1):
+        yield f"Contested for want of a verdict: {counted(judged.no_verdict.total(), 'case')}, such as: {reason}."
     for name, cause in sorted(tally.stops.items()):
         yield f"Judge {name} stopped. {cause} What it graded is kept. For the rest, run: heldout run"

@@ -65,11 +65,11 @@ class Request:
     max_output_tokens: int
     temperature: float | None = None
 
-    @property
+    @cached_property
     def text(self) -> str:
         return "\n".join(part if isinstance(part, str) else part.caption for part in self.parts)
 
-    @property
+    @cached_property
     def input_tokens(self) -> int:
         """An estimate."""
         media = sum(part.tokens for part in self.parts if not isinstance(part, str))

@@ -97,7 +97,8 @@ def toolbox_of(judge: TreeRules) -> Toolbox:
     """A user's skill or tool takes the place of a built-in one of the same name."""
     tools = {function.__name__: Tool(function.__name__, function) for function in _BUILT_IN_TOOLS}
     tools |= {function.name: Tool(function.name, load_function(function)) for function in judge.tools}
-    built_in, skills = _built_in_skills(), {}
+    built_in = _built_in_skills()
+    skills: dict[str, Skill] = {}
     for entry in sorted(judge.skills, key=lambda entry: isinstance(entry, Skill)):
         if isinstance(entry, str) and entry not in built_in:
             raise InputError(f"Grader {judge.name}: {unknown('skill', entry, built_in)}")

@@ -53,10 +53,10 @@ class Clip:
     locate: Callable[[], Path]
     """Gives a local file, which a remote store must first fetch."""
 
-    @property
+    @cached_property
     def times(self) -> NDArray[np.float64]:
         """Of each frame, in seconds from the first; empty for sound alone."""
-        return self._index[0] - self._index[0][:1].sum()
+        return np.subtract(self._index[0], self._index[0][:1].sum(), dtype=np.float64)
 
     @property
     def has_sound(self) -> bool:
@@ -91,8 +91,8 @@ class Clip:
                 if frame is None:
                     raise JudgeFailedError(f"the video of {self.camera} is cut short")
                 scale = min(1, (longest_side or np.inf) / max(frame.width, frame.height))
-                size = {"width": max(1, round(frame.width * scale)), "height": max(1, round(frame.height * scale))}
-                image = Image.fromarray(frame.to_ndarray(format="rgb24", threads=1, **size))
+                width, height = (max(1, round(side * scale)) for side in (frame.width, frame.height))
+                image = Image.fromarray(frame.to_ndarray(format="rgb24", width=width, height=height, threads=1))
                 images.append(image.rotate(frame.rotation, expand=True) if frame.rotation else image)
                 position = wanted
         return images
