@@ -1,16 +1,31 @@
 """The sections of a methodology that are about rubrics and model judges."""
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from heldout.outcomes import FAILURE, OUTCOMES, SUCCESS
+from heldout.wording import quoted
 from heldout.yaml_files import StrictModel
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$", max_length=64)]
-Label = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=64)]
+
+
+def _checked_label(label: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", label):
+        raise ValueError(f"write {quoted(label)} with up to 64 lower-case letters, digits, '_' and '-'")
+    return label
+
+
+def _as_written(value: Any) -> Any:
+    """YAML reads a bare yes or no as a boolean."""
+    return ("yes" if value else "no") if isinstance(value, bool) else value
+
+
+Label = Annotated[str, AfterValidator(_checked_label)]
 """Becomes part of a metric's name and of a column's, and spreadsheets' headers are read in lower case."""
 
 OTHER = "other"
@@ -41,7 +56,7 @@ def require_distinct(names: Iterable[str], plural: str) -> None:
 class Criterion(StrictModel):
     name: Label
     question: str = Field(min_length=1)
-    anchors: dict[int, str] = Field(default={0: "no", 1: "yes"}, min_length=2)
+    anchors: dict[int, Annotated[str, BeforeValidator(_as_written)]] = Field(default={0: "no", 1: "yes"}, min_length=2)
     """What earns each number of points."""
     weight: float = Field(default=1, gt=0)
 

@@ -1,16 +1,23 @@
 import base64
 import io
 import json
+import random
 import re
+from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
-from judging import assignment_for, grade, grey_ramp, write_sound, write_video
+from judging import assignment_for, deployment_for, grade, grey_ramp, write_sound, write_video
 from mock_judge import MockJudge, Reply, citation, verdict
 from PIL import Image
 
+from heldout.judges.bench import Bench
 from heldout.judges.cases import Case
+from heldout.judges.details import decode_details
+from heldout.judges.errors import JudgeFailedError
 from heldout.judges.screening import without_names, without_steering
+from heldout.judges.sitting import grade_case
 from heldout.judges.video import Clip
 
 ANSWER = Case("What is the capital of France?", "Paris", "It is Paris, on the Seine.")
@@ -211,3 +218,40 @@ def test_media_that_cannot_be_read_is_contested(tmp_path, content):
         given = grade(server, tmp_path, Case(clips=(Clip("top", "", lambda: path),)))
     assert "cannot be read" in given.contested_reason
     assert not server.requests
+
+
+def test_no_damaged_reply_gives_more_than_a_grade_or_a_contest(tmp_path):
+    chance = random.Random(3)
+    whole = json.dumps(verdict(evidence=[citation(quote="Paris", step=None)], criteria=points(right=1, clear=5)))
+    strays = ["", "null", "1e999", "-1", "[]", "{}", '"\\ud800"', "true", "9" * 30, '"\\u0000"', "[" * 500]
+
+    def damaged(_):
+        found = chance.choice(list(re.finditer(r'"[^"]*"|[\d.]+|null|false', whole)))
+        return whole[: found.start()] + chance.choice(strays) + whole[found.end() :]
+
+    with MockJudge(damaged) as server, Bench(deployment_for(server, tmp_path)) as bench:
+        for number in range(150):
+            given = grade_case(bench, assignment_for(Case(output=f"Paris {number}"), {"attempts": 1}, rubrics=[RUBRIC]))
+            assert given.outcome == "success" or (given.outcome is None and given.contested_reason)
+            assert decode_details(given.row()["details"]) == given.details
+
+
+@pytest.mark.parametrize(("name", "video", "audio"), [("a.mp4", "libx264", "aac"), ("a.webm", "libvpx-vp9", "libopus")])
+def test_a_video_with_a_sound_track(tmp_path, name, video, audio):
+    with av.open(str(path := tmp_path / name), "w") as container:
+        pictures, sound = container.add_stream(video, rate=10), container.add_stream(audio, rate=48_000, layout="mono")
+        pictures.width, pictures.height = 64, 48
+        for frame in grey_ramp(20, step=10):
+            container.mux(pictures.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 96_000), np.int16), format="s16", layout="mono")
+        silence.sample_rate, silence.pts = 48_000, 0
+        container.mux([*pictures.encode(), *sound.encode(silence), *sound.encode()])
+    clip = Clip("top", "", lambda: path)
+    assert (clip.duration_s, clip.sound().duration_s) == pytest.approx((2, 2), abs=0.06)
+    assert [np.mean(image) for image in clip.images([0, 19])] == pytest.approx([0, 190], abs=4)
+
+
+def test_a_video_past_the_limit_is_refused_without_being_decoded(tmp_path):
+    clip = write_video(tmp_path / "a.mp4", grey_ramp(40), fps=Fraction(1, 60))
+    with pytest.raises(JudgeFailedError, match="30 minutes"):
+        clip.spread(2)
