@@ -23,7 +23,17 @@ from heldout.wording import quoted
 
 OUTCOME_FILTERS = (*HUMAN_OUTCOMES, "error", "unlabelled")
 SOURCES = ("human", "model", "code")
-LABEL_COLUMNS = ("outcome", "source", "progress", "pre_grade", "confidence", "human", "contested_reason", "in_sample")
+LABEL_COLUMNS = (
+    "outcome",
+    "source",
+    "progress",
+    "pre_grade",
+    "confidence",
+    "human",
+    "contested_reason",
+    "finding",
+    "in_sample",
+)
 _AUDIT_COLUMNS = ("success", "judge_success", "stratum", "in_cell_sample", "first_success", "second_success")
 _OWN_COLUMNS = ("task", "cell", "rollout_id", "trial", "status", "evaluation_membership", "failure_mode")
 ROWS_KEPT = 2_000_000

@@ -14,7 +14,13 @@ from heldout.storage.snapshot import Snapshot
 
 _IDENTITY = ("rollout", "cohort", "model", "task", "cell", "rollout_id", "trial", "status", "evaluation_membership")
 _CONTENT = ("input", "output", "expected", "error", "media", "started_at", "duration_s", "cost_usd", "metadata")
-_DTYPES = {"expected": pl.String(), "progress": pl.Float64(), **AUDITED_LABELS.schema, **RAW_ROLLOUTS.schema}
+_DTYPES = {
+    "expected": pl.String(),
+    "finding": pl.String(),
+    "progress": pl.Float64(),
+    **AUDITED_LABELS.schema,
+    **RAW_ROLLOUTS.schema,
+}
 SCHEMA = pl.Schema({name: _DTYPES[name] for name in (*_IDENTITY, "cohort_version", *LABEL_COLUMNS, *_CONTENT, "batch")})
 
 

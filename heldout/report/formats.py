@@ -11,7 +11,7 @@ def percent(rate: float | None, digits: int = 1) -> str:
 
 def points(change: float | None) -> str:
     """A difference of two rates."""
-    return MISSING if change is None else f"{change * 100:+.1f}".replace("-", "−")
+    return MISSING if change is None else f"{change * 100:+z.1f}".replace("-", "−")
 
 
 def number(value: float | None, digits: int = 0) -> str:

@@ -105,7 +105,7 @@ def test_its_changes_equal_the_comparison(editions, world):
     compared = {row["cell"] or "Overall": row for row in world.cli("compare", "v1", "<b>v2", "--json").json}
     rows = editions["team"][1]["index.html"].select(".changes tr")
     assert {row.th.text: (row.a.text.replace("−", "-"), row.select_one(".badge").text.split()[-1]) for row in rows} == {
-        name: (f"{row['change'] * 100:+.1f}", row["verdict"]) for name, row in compared.items()
+        name: (f"{row['change'] * 100:+z.1f}", row["verdict"]) for name, row in compared.items()
     }
 
 
