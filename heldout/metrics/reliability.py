@@ -1,0 +1,79 @@
+"""pass@k, the chance that at least one of k trials succeeds, and pass^k, the chance that all do."""
+
+from collections.abc import Iterator
+from math import comb
+
+import numpy as np
+import polars as pl
+
+from heldout.audit.strata import AuditedRun
+from heldout.metrics._recorded import by_scope
+from heldout.scoring.estimator import Floats, Integers
+from heldout.scoring.gates import run_command
+from heldout.scoring.intervals import Interval, student_t, wilson
+from heldout.scoring.measurement import Measurement, Refusal
+from heldout.scoring.samples import IS_COUNTED
+from heldout.wording import counted
+
+_DEFAULT_MOST = 5
+
+
+def measure(audited: AuditedRun) -> Iterator[Measurement]:
+    rollouts, asked = audited.rollouts, audited.rules.metrics.k
+    unlabelled = rollouts.select((IS_COUNTED & ~pl.col("is_labelled")).sum()).item()
+    is_repeated = rollouts.height >= 2 * audited.run.version.tasks
+    if asked is None and (unlabelled or not is_repeated or audited.run.version.evaluation_membership == "none"):
+        return
+    tasks = rollouts.group_by("task_code").agg(
+        pl.col("cell").first(), attempts=pl.len(), trials=pl.col("success").count(), passes=pl.sum("success").cast(int)
+    )
+    fewest = min(tasks.filter(pl.col("trials") > 0)["trials"], default=0)
+    ks = sorted(set(asked)) if asked is not None else range(1, min(fewest, _DEFAULT_MOST) + 1) if fewest > 1 else ()
+    for cell, rows in by_scope(tasks.sort("task_code")):
+        tried, errors = rows.filter(pl.col("trials") > 0), int((rows["attempts"] - rows["trials"]).sum())
+        for k in ks:
+            refusal = _refusal(audited, tried, k, unlabelled)
+            for symbol in "@^":
+                measurement = Measurement(f"pass{symbol}{k}", cell, int(tried["trials"].sum()), n_errors=errors)
+                measurement.refusal, measurement.n_audited = refusal, _audited(rollouts, cell)
+                if tried.height and not refusal:
+                    chances = _chances(tried, k, needs_all=symbol == "^")
+                    measurement.value = min(1.0, float(chances.mean()))
+                    measurement.low, measurement.high = _interval(audited, chances, tried["trials"].to_numpy(), k)
+                yield measurement
+
+
+def _audited(rollouts: pl.DataFrame, cell: str | None) -> int:
+    is_persons = rollouts["source"] == "human"
+    return int((is_persons if cell is None or not is_persons.any() else is_persons & (rollouts["cell"] == cell)).sum())
+
+
+def _chances(tasks: pl.DataFrame, k: int, *, needs_all: bool) -> Floats:
+    kinds, places = np.unique(
+        tasks["trials"].cast(int).to_numpy() << 32 | tasks["passes"].to_numpy(), return_inverse=True
+    )
+    counts = (divmod(kind, 1 << 32) for kind in kinds.tolist())
+    return np.array([comb(c, k) / comb(n, k) if needs_all else 1 - comb(n - c, k) / comb(n, k) for n, c in counts])[
+        places
+    ]
+
+
+def _interval(audited: AuditedRun, chances: Floats, trials: Integers, k: int) -> Interval:
+    """Wilson's, on an effective size between one for each task and one for each disjoint group of k trials."""
+    rate, tasks = min(1.0, float(chances.mean())), chances.size
+    most = tasks**2 / float((k / trials).sum())
+    if tasks == 1 or trials.max() == 1 or audited.rules.scoring.population == "these_tasks_only":
+        return wilson(rate, most)
+    spread, variance = rate * (1 - rate), float(chances.var(ddof=1)) / tasks
+    size = min(most, max(tasks, spread / max(variance, 1e-300)))
+    return wilson(rate, size, student_t(tasks - 1))
+
+
+def _refusal(audited: AuditedRun, tasks: pl.DataFrame, k: int, unlabelled: int) -> Refusal | None:
+    if short := int((tasks["trials"] < k).sum()):
+        adding = f"Add trials, then: {run_command(audited.run, 'add', 'FILE')}"
+        return Refusal("withheld", f"It is undefined for {counted(short, 'task')} with fewer than {k} trials. {adding}")
+    if unlabelled:
+        export = run_command(audited.run, "audit", "export", "audit.csv", "--size", audited.rollouts.height)
+        return Refusal("awaiting_audit", f"A sample cannot correct it, so every rollout needs a label. Run: {export}")
+    return None
