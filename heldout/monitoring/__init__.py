@@ -1,0 +1,1 @@
+"""Production traces: sampled, then graded, audited and published like any rollouts."""

@@ -1,0 +1,109 @@
+"""Differences between published failure rates: across windows of time, and across arms."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from heldout.methodology.agents import MonitoringRules
+from heldout.scoring.intervals import wilson
+
+
+@dataclass(frozen=True)
+class Window:
+    stream: str
+    model: str
+    window: str
+    status: str
+    reason: str | None
+    rate: float | None
+    """The corrected failure rate, if it is published."""
+    low: float | None
+    high: float | None
+    judge_rate: float | None
+    n: int
+    sample_rate: float | None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Of failure rates, so a rise is `worse`."""
+
+    old: float
+    new: float
+    change: float
+    low: float
+    high: float
+    verdict: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Shift:
+    stream: str
+    model: str
+    window: str
+    is_audited: bool
+    difference: Difference
+    summary: str
+
+
+Rate = tuple[float, float, float]
+"""A value, and the two ends of its interval."""
+
+
+def difference(old: Sequence[tuple[Rate, float]], new: Sequence[tuple[Rate, float]]) -> Difference:
+    """Between two weighted means of independent rates. Their intervals add in quadrature (MOVER)."""
+    (before, old_down, old_up), (after, new_down, new_up) = _pooled(old), _pooled(new)
+    change = after - before
+    low, high = change - math.hypot(new_down, old_up), change + math.hypot(new_up, old_down)
+    verdict = "worse" if low > 0 else "better" if high < 0 else "unclear"
+    summary = f"from {before:.1%} to {after:.1%}: {100 * change:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f})"
+    return Difference(before, after, change, low, high, verdict, summary)
+
+
+def corrected(window: Window) -> Rate | None:
+    if window.rate is None or window.low is None or window.high is None:
+        return None
+    return window.rate, window.low, window.high
+
+
+def shifts_in(windows: Sequence[Window], rules: MonitoringRules) -> list[Shift]:
+    """Tests each live model's newest published window, and its newest unaudited one on the judge's word.
+
+    A model with no past of its own is held against the stream's, since a release is when shifts happen.
+    """
+    shifts = []
+    for (stream, model), own in groupby(windows, key=lambda window: (window.stream, window.model)):
+        history, whole = list(own), [window for window in windows if window.stream == stream]
+        if history[-1].window < max(window.window for window in whole):
+            continue
+        for rate_of in (corrected, _by_judge) if history[-1].status == "awaiting_audit" else (corrected,):
+            rated = [window for window in history if rate_of(window)]
+            if not rated:
+                continue
+            past = rated[:-1] or [window for window in whole if window.window < rated[-1].window and rate_of(window)]
+            recent = sorted({window.window for window in past})[-rules.baseline_windows :]
+            baseline = [(rate, window.n) for window in past if window.window in recent and (rate := rate_of(window))]
+            if not baseline or not (latest := rate_of(rated[-1])):
+                continue
+            found = difference(baseline, [(latest, 1)])
+            if found.verdict != "unclear" and abs(found.change) >= rules.min_shift:
+                what = "failure rate" if rate_of is corrected else "judge's unaudited failure rate"
+                summary = f"In {stream}/{rated[-1].window}, the {what} of {model} shifted {found.summary}."
+                shifts.append(Shift(stream, model, rated[-1].window, rate_of is corrected, found, summary))
+    return shifts
+
+
+def _by_judge(window: Window) -> Rate | None:
+    return None if window.judge_rate is None else (window.judge_rate, *wilson(window.judge_rate, window.n))
+
+
+def _pooled(rates: Sequence[tuple[Rate, float]]) -> Rate:
+    """The weighted mean, and how far its interval reaches down and up."""
+    total = sum(weight for _, weight in rates)
+    return (
+        sum(value * weight for (value, _, _), weight in rates) / total,
+        math.hypot(*((value - low) * weight for (value, low, _), weight in rates)) / total,
+        math.hypot(*((high - value) * weight for (value, _, high), weight in rates)) / total,
+    )

@@ -1,0 +1,59 @@
+"""The failure rate of production traces, from the latest publication."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from heldout.errors import InputError
+from heldout.methodology.rules import Rules
+from heldout.monitoring.rates import Difference, Shift, Window, corrected, difference, shifts_in
+from heldout.monitoring.sample import sample_rate_of
+from heldout.project import Project
+from heldout.query.publications import latest_publication, snapshot_of
+from heldout.query.scores import scores
+from heldout.rollouts.models import Models
+from heldout.rollouts.runs import list_runs
+from heldout.wording import quoted
+
+
+@dataclass(frozen=True)
+class Trend:
+    windows: list[Window]
+    """By stream and model, oldest first."""
+    shifts: list[Shift]
+
+
+def production_trend(project: Project) -> Trend:
+    publication = latest_publication(project)
+    if publication is None:
+        return Trend([], [])
+    snapshot = snapshot_of(project, publication)
+    runs = {(run.cohort, run.model): run for run in list_runs(snapshot) if run.version.evaluation_membership == "none"}
+    if not runs:
+        return Trend([], [])
+    rows = scores(project, publication).filter(pl.col("cell").is_null(), metric="success_rate")
+    failures = ((1 - pl.col(name)).alias(name) for name in ("value", "high", "low", "judge_value"))
+    flipped = rows.select("cohort", "model", "status", "reason", *failures, "n")
+    windows = []
+    for cohort, model, *numbers in flipped.rows():
+        if run := runs.get((cohort, model)):
+            stream, _, window = cohort.rpartition("/")
+            windows.append(Window(*[stream, model, window, *numbers, sample_rate_of(snapshot, run)]))
+    windows.sort(key=lambda window: (window.stream, window.model, window.window))
+    return Trend(windows, shifts_in(windows, Rules.model_validate_json(publication.rules).monitoring))
+
+
+def compare_arms(project: Project, stream: str, a: str, b: str) -> Difference:
+    """Both arms weigh each window alike, so a ramp-up during a bad week cannot pass for an effect."""
+    models, windows = Models(project.store.snapshot()), production_trend(project).windows
+    first, second = (
+        {w.window: (rate, w.n) for w in windows if (w.stream, w.model) == (stream, name) and (rate := corrected(w))}
+        for name in (models.find(a).name, models.find(b).name)
+    )
+    weights = {name: 1 / (1 / first[name][1] + 1 / second[name][1]) for name in first if name in second}
+    if not weights:
+        raise InputError(
+            f"No window of stream {quoted(stream)} has published scores for both {quoted(a)} and {quoted(b)}. "
+            "`heldout monitor show` lists them."
+        )
+    return difference(*([(arm[name][0], weight) for name, weight in weights.items()] for arm in (first, second)))
