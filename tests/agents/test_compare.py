@@ -1,0 +1,108 @@
+import runpy
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from heldout.compare.paired import Change, holm_verdicts, paired_change
+from heldout.scoring.estimator import Sample, corrected_rate
+from support import REPOSITORY, Lab, real_data
+
+
+def run(model, passes, column="verified"):
+    return [{"model": model, "task": f"t{n}", column: passes(n)} for n in range(100)]
+
+
+@pytest.fixture(scope="module")
+def versions(tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("compare"))
+    tasks = [{"task": f"t{n}", "cell": "<b>|@x" if n < 30 else "rest", "Critical": n == 0} for n in range(100)]
+    lab.cli("cohort", "add", "c", lab.write("tasks.csv", tasks))
+    rows = run("old", lambda n: n < 50) + run("new", lambda n: n < 58) + run("near", lambda n: n < 48)
+    rows += run("swap", lambda n: 0 < n < 51) + run("skewed", lambda n: n == 0 or 20 < n < 70)
+    lab.add(rows + run("judged", lambda n: n < 30, "judge"))
+    lab.publish()
+    return lab
+
+
+def test_eight_flips_in_a_hundred_are_better(versions):
+    row = versions.cli("compare", "old", "new", "--gate", "--json").json[0]
+    assert (row["cell"], row["change"], row["verdict"]) == (None, pytest.approx(0.08), "better")
+    assert [(flip["task"], flip["direction"]) for flip in row["flips"]] == [(f"t{n}", "fixed") for n in range(50, 58)]
+    # By hand: t(99) × √(0.0736 / 99 + 2 / 100²) + 0.5 / 100.
+    assert (row["low"], row["high"]) == pytest.approx((0.08 - 0.06595, 0.08 + 0.06595), abs=1e-4)
+    assert "worse overall" in versions.cli("compare", "new", "old", "--gate", code=1).out
+    versions.cli("compare", "new", "old")
+
+
+def test_unclear_passes_with_a_warning_and_advice(versions):
+    out = versions.cli("compare", "old", "near", "--gate").out
+    assert all(words in out for words in ("Warning", "more tasks", "smallest change"))
+
+
+def test_a_critical_task_or_one_cell_fails_the_gate(versions):
+    assert "1 critical task broke: 't0'" in versions.cli("compare", "old", "swap", "--gate", code=1).out
+    rows = versions.cli(
+        "compare", "old", "skewed", "--gate", "--json", "--markdown", "c.md", "--junit", "c.xml", code=1
+    )
+    assert [row["verdict"] for row in rows.json] == ["unclear", "worse", "better"]
+    assert "<b>" not in (versions.root / "c.md").read_text()
+    failed = ElementTree.parse(versions.root / "c.xml").findall(".//failure/..")
+    assert [case.get("name") for case in failed] == ["gate", "success_rate[<b>|@x]"]
+
+
+def test_an_unaudited_score_has_no_change_unless_asked(versions):
+    (row,) = versions.cli("compare", "old", "judged", "--gate", "--json", code=1).json
+    assert (row["new"], row["verdict"]) == (None, "unclear")
+    out = versions.cli("compare", "old", "judged", "--unaudited", "--markdown", "u.md", "--junit", "u.xml").out
+    assert "-20.0" in out
+    texts = (out, *((versions.root / name).read_text() for name in ("u.md", "u.xml")))
+    assert all("unaudited" in text.lower() for text in texts)
+
+
+def test_the_audit_undoes_a_judges_favour_and_the_margin_asks_for_more(lab):
+    lab.methodology(compare={"margin": 0.02})
+    lab.add(run("old", lambda n: n < 50, "judge") + run("new", lambda n: n < 65, "judge"))
+    lab.audit(lambda row: int(row["task"][1:]) < 50)
+    lab.publish()
+    row = lab.cli("compare", "old", "new", "--gate", "--json", code=1).json[0]
+    assert row["low"] < 0 < row["high"]
+    assert "margin is 2" in row["gate_failures"][0]
+    lab.add([{"model": "new", "task": "t1", "verified": 0}], name="later.csv")
+    assert "has not seen" in lab.cli("compare", "old", "new").out
+
+
+def test_cohort_versions_are_never_compared(lab):
+    lab.add(run("old", bool)[:10])
+    lab.cli("cohort", "add", "c", lab.write("tasks.csv", [{"task": f"t{n}"} for n in range(100)]))
+    lab.add(run("new", bool), name="new.csv")
+    lab.publish()
+    assert "earlier version of cohort" in lab.cli("compare", "old", "new", code=2).err
+
+
+def test_real_robot_trials(lab):
+    example = runpy.run_path(REPOSITORY / "examples" / "compare_robots.py")
+    example["prepare"](real_data("tri-lbm"), lab.root)
+    lab.cli("add", "trials.csv", "--cohort", "seen")
+    lab.publish()
+    row, *cells = lab.cli("compare", "Single Task", "LBM finetuned", "--json").json
+    assert (row["old"], row["new"], row["verdict"]) == (pytest.approx(70 / 150), pytest.approx(102 / 150), "better")
+    assert len(cells) == 3
+
+
+@pytest.mark.parametrize(("trials", "verdict"), [(1, "unclear"), (3, "unclear"), (4, "better")])
+def test_one_task_agrees_with_fishers_test(trials, verdict):
+    zeros = np.zeros(trials, dtype=int)
+    samples = [Sample(zeros, zeros, zeros == 0, zeros + outcome) for outcome in (0.0, 1.0)]
+    assert paired_change(*map(corrected_rate, samples), *samples).verdict == verdict
+
+
+def test_holm_stops_at_the_first_miss():
+    changes = [Change(0.1, 0.01, 0.2, p, 0, 0) for p in (0.04, 0.01, 0.03)]
+    assert holm_verdicts(changes) == ["unclear", "better", "unclear"]
+
+
+def test_a_biased_judge_gives_few_false_verdicts():
+    simulation = runpy.run_path(REPOSITORY / "benchmarks" / "compare_errors.py")
+    overall, any_cell, _, judge_alone = simulation["rates"](simulation["DESIGNS"][6], 0, 200)
+    assert max(overall, any_cell) <= 0.05 < 0.5 < judge_alone

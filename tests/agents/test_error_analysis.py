@@ -1,0 +1,48 @@
+import runpy
+
+import polars as pl
+import yaml
+from mock_judge import MockJudge
+
+from support import REPOSITORY
+
+
+def test_a_proposal_is_merged_renamed_ranked_and_promoted(lab):
+    lab.methodology(graders=[{"name": "j", "kind": "judge", "model": "x", "cohorts": []}])
+    lab.add([{"model": "m", "task": f"t{n}", "input": f"q{n}", "verified": n > 3} for n in range(6)])
+    lab.cli("failures", "export", "notes.csv")
+    sheet = pl.read_csv(lab.root / "notes.csv").with_columns(note="about " + pl.col("task"))
+    sheet.write_csv(lab.root / "notes.csv", separator=";")
+    assert "4 new notes" in lab.cli("failures", "import", "notes.csv").out
+    assert "0 new notes" in lab.cli("failures", "import", "notes.csv").out
+    groups = {"a": [1], "b": [2, 1, 99], "c": [3]}
+    reply = {"categories": [{"name": k, "description": "", "severity": 1, "notes": v} for k, v in groups.items()]}
+    with MockJudge(lambda _: reply) as server:
+        server.serve(lab)
+        assert "3 of 4" in lab.cli("failures", "propose", "t.yaml").out
+    assert "about t0" in server.requests[0].text
+    a, b, c, unsorted = yaml.safe_load((lab.root / "t.yaml").read_text())["categories"]
+    edited = [a | {"name": "ab"}, b | {"name": "ab"}, c | {"severity": 5}, unsorted]
+    lab.write("t.yaml", yaml.safe_dump({"categories": edited}))
+    assert "Stored taxonomy v1" in lab.cli("failures", "accept", "t.yaml").out
+    assert "Nothing differs" in lab.cli("failures", "accept", "t.yaml").out
+    ranking = lab.cli("failures", "rank", "--json").json
+    assert [(mode["mode"], mode["priority"]) for mode in ranking["modes"]] == [("c", 5), ("ab", 2), ("unsorted", 1)]
+    assert (ranking["saturation"]["curve"][-1], ranking["saturation"]["is_saturated"]) == (2, False)
+    promoted = [lab.cli("failures", "promote", "r", "--mode", mode, "--json").json for mode in ("ab", "c", "c")]
+    assert [(done["cohort_version"], done["tasks"]) for done in promoted] == [(1, 2), (2, 3), (2, 3)]
+    assert "no failure mode" in lab.cli("failures", "promote", "r", "--mode", "x", code=2).err
+
+
+def test_suspect_tasks(lab):
+    labels = {"hard": (0, 0), "misgraded": (0, 1), "fine": (1, 1)}
+    lab.add([{"model": m, "task": t, "judge": j, "human": h} for m in "ab" for t, (j, h) in labels.items()])
+    rows = lab.cli("failures", "suspects", "--json").json
+    assert [(row["task"], row["reason"].split()[0]) for row in rows] == [("hard", "all"), ("misgraded", "people")]
+
+
+def test_the_example_catches_its_planted_regression(lab, monkeypatch, capsys):
+    monkeypatch.chdir(lab.root)
+    runpy.run_path(REPOSITORY / "examples" / "agent_loop" / "run.py")["run"]()
+    out = capsys.readouterr().out
+    assert all(words in out for words in ("worse in cell 'damaged'", "12 tasks broke", "v1 has 12 tasks"))
