@@ -1,7 +1,7 @@
 """`heldout rollouts`."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -24,6 +24,7 @@ def rollouts(
         list[str] | None,
         typer.Option("--outcome", help="Such as success, failure, aborted, error or unlabelled. Repeatable."),
     ] = None,
+    source: Annotated[Literal["human", "model", "code"] | None, typer.Option(help="Who gave the label.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="By default 50 on screen, and all as JSON.")] = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,
@@ -36,7 +37,7 @@ def rollouts(
 
     most = limit if as_json else (limit or _ROWS_ON_SCREEN) + 1
     rows = query.rollouts(
-        project_at(project), model=model, cohort=cohort, cell=cell, outcomes=outcomes or (), limit=most
+        project_at(project), model=model, cohort=cohort, cell=cell, outcomes=outcomes or (), source=source, limit=most
     )
     if as_json:
         decoded = (
@@ -46,6 +47,6 @@ def rollouts(
         return print_json([row | nested for row, nested in zip(rows.iter_rows(named=True), decoded, strict=True)])
     if rows.is_empty():
         return say("No rollout matches.")
-    shown = rows.head(limit or _ROWS_ON_SCREEN).select(name for name in _SHOWN if name in rows and rows[name].count())
+    shown = rows.head(limit or _ROWS_ON_SCREEN).select(name for name in _SHOWN if rows[name].count())
     print_table(shown.columns, shown.rows())
     return say("There are more: use --limit N or --json.", "dim") if rows.height > shown.height else None
