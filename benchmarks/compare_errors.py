@@ -15,7 +15,7 @@ from heldout.scoring.estimator import Sample, corrected_rate
 
 CELLS = 5
 HARDNESS = 2.5
-"""The spread of tasks' log odds. At this value about two tasks in five are almost always passed or failed."""
+"""The spread of tasks' log odds."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def rates(design: Design, drop: float, repeats: int) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    repeats = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000
+    repeats = int(sys.argv[1]) if len(sys.argv) > 1 else 2_000
     headers = ["Design", "False, overall", "False, any cell", "False, z test on raw verdicts"]
     print(f"| {' | '.join(headers)} | Power at 5 (unpaired) | Power at 10 (unpaired) |\n{'|---' * 6}|")
     for design in DESIGNS:

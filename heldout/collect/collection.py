@@ -83,7 +83,8 @@ def collect(project: Project, options: CollectOptions, report: Callable[[str], N
         shutil.rmtree(folder)
     statuses = [str(row.get("status") or "completed").lower() for row in rows]
     fault = next((str(row["error"]) for row in rows if row.get("error")), None)
-    return Collected(batch, len(wanted) - len(lacking), *map(statuses.count, ("completed", "aborted", "error")), fault)
+    completed, aborted, errors = map(statuses.count, ("completed", "aborted", "error"))
+    return Collected(batch, len(wanted) - len(lacking), completed, aborted, errors, fault)
 
 
 def _kept_in(table: UserTable, folder: Path) -> UserTable:

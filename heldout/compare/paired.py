@@ -10,13 +10,13 @@ import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
 from heldout.scoring.estimator import Estimate, Integers, Sample, Stratum
-from heldout.scoring.intervals import wilson
+from heldout.scoring.intervals import Z, wilson
 
 Verdict = Literal["better", "worse", "unclear"]
 
 ALPHA = 0.05
 # A user may look, label more and look again. Each look before the audit is complete is held to a stricter level.
-_ALPHA_WHILE_AUDITING = 0.01
+_ALPHA_WHILE_AUDITING = 0.015
 _POWER = float(ndtri(0.8))
 
 
@@ -50,11 +50,11 @@ def paired_change(
     is_open = any(stratum.unaudited_share for stratum in (*old.strata, *new.strata))
     alpha = _ALPHA_WHILE_AUDITING if is_open else ALPHA
     quantile = float(stdtrit(freedom, 1 - alpha / 2))
-    down, up = (math.sqrt(variance + doubt) for doubt in _audit_doubts(old.strata, new.strata, alpha))
+    down, up = (math.sqrt(variance + doubt) for doubt in _audit_doubts(old.strata, new.strata))
     # Counts move in steps, and half a step keeps the level from overshooting.
     half_step = 0.5 / max(int(count.sum()) for count in trials)
     centre = _rate(new.strata) - _rate(old.strata)
-    evidence = max(0.0, min(abs(centre) - half_step, abs(centre))) / (down if centre > 0 else up)
+    evidence = max(0.0, abs(centre) - half_step) / (down if centre > 0 else up)
     return Change(
         value,
         low=max(-1.0, min(value, centre - quantile * down - half_step)),
@@ -77,18 +77,18 @@ def holm_verdicts(changes: Sequence[Change]) -> list[Verdict]:
 
 def growth_to_see(change: Change, size: float) -> float:
     """How many times as many tasks, fully audited, would show a change of `size` four times in five."""
-    return float(((ndtri(1 - ALPHA / 2) + _POWER) * change.draw_error / size) ** 2)
+    return float(((Z + _POWER) * change.draw_error / size) ** 2)
 
 
 def labels_to_see(old: Estimate, new: Estimate, change: Change, size: float) -> int | None:
     """How many more labels, over both runs, would clear 0 if the change stays `size`. None if no audit would."""
     unaudited = sum(stratum.rollouts - stratum.audited for stratum in (*old.strata, *new.strata))
-    if not unaudited or ndtri(1 - ALPHA / 2) * change.draw_error >= size:
+    if not unaudited or Z * change.draw_error >= size:
         return None
 
     def settles(more: int) -> bool:
         grown = ([_grown(stratum, more / unaudited) for stratum in run.strata] for run in (old, new))
-        down, up = _audit_doubts(next(grown), next(grown), _ALPHA_WHILE_AUDITING)
+        down, up = _audit_doubts(next(grown), next(grown))
         error = math.sqrt(change.draw_error**2 + (down if change.value > 0 else up))
         return bool(ndtri(1 - _ALPHA_WHILE_AUDITING / 2) * error < size)
 
@@ -117,14 +117,13 @@ def _within_tasks(old: Estimate, new: Estimate, trials: list[Integers]) -> tuple
     return variance, int(sum((counts[repeated] - 1).sum() for counts in trials))
 
 
-def _audit_doubts(old: Sequence[Stratum], new: Sequence[Stratum], alpha: float) -> tuple[float, float]:
+def _audit_doubts(old: Sequence[Stratum], new: Sequence[Stratum]) -> tuple[float, float]:
     """Variances of the change downwards and upwards, recovered from each stratum's Wilson interval."""
-    quantile = float(ndtri(1 - alpha / 2))
     down = up = 0.0
     for stratum, is_new in (*((s, False) for s in old), *((s, True) for s in new)):
-        low, high = wilson(stratum.mean, stratum.effective_size, quantile)
+        low, high = wilson(stratum.mean, stratum.effective_size)
         below, above = stratum.mean - low, high - stratum.mean
-        scale = stratum.weight**2 * stratum.unaudited_share / quantile**2
+        scale = stratum.weight**2 * stratum.unaudited_share / Z**2
         down += scale * (below if is_new else above) ** 2
         up += scale * (above if is_new else below) ** 2
     return down, up

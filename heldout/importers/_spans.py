@@ -72,7 +72,9 @@ def _otlp_attributes(pairs: list[Any]) -> dict[str, Any]:
 
 
 def _otlp_value(wrapped: Mapping[str, Any]) -> Any:
-    kind, value = next(iter(wrapped.items()), ("", None))
+    if not wrapped:
+        return None
+    kind, value = next(iter(wrapped.items()))
     if kind == "arrayValue":
         return [_otlp_value(item) for item in value.get("values", [])]
     if kind == "kvlistValue":

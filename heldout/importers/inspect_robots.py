@@ -181,6 +181,6 @@ def _video(files: list[Path], fps: float, target: Path) -> str:
     return str(next((file for file in files if file.suffix == ".mp4"), None) or video_of_frames(files, fps, target))
 
 
-def _at(items: Sequence[Item], place: int) -> Item | None:
+def _at(items: Sequence[Item | None], place: int) -> Item | None:
     """Older logs lack some of the arrays."""
     return items[place] if place < len(items) else None

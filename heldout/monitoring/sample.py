@@ -106,8 +106,8 @@ def _as_trials(table: UserTable, rate: float) -> UserTable:
     content = {name: pl.col(name) for name in table.columns if name not in ("judge", "human", "verified")}
     ids = table.text("rollout_id").fill_null(row_hashes(table.frame, content))
     frame = table.frame.rename({name: f"original_{name}" for name in _OF_THE_TASK}, strict=False)
-    stated = {"rollout_id": ids, "task": pl.lit(_TASK), "sample_rate": pl.lit(repr(rate))}
-    return replace(table, frame=frame.with_columns(**stated)).named(ROLLOUT_LAYOUT)
+    frame = frame.with_columns(rollout_id=ids, task=pl.lit(_TASK), sample_rate=pl.lit(repr(rate)))
+    return replace(table, frame=frame).named(ROLLOUT_LAYOUT)
 
 
 def _require_one_rate(snapshot: Snapshot, cohorts: set[str], rate: float) -> None:

@@ -110,7 +110,7 @@ def _saturation(modes: pl.Series, notes: int) -> Saturation:
     is_saturated = quiet >= _QUIET_NOTES and not waiting
     summary = (
         f"{counted(modes.len(), 'note')} gave {counted(curve[-1], 'category', 'categories')}, and the last {quiet:,} "
-        f"gave no new one. The next has about a {chance:.0%} chance to. "
+        f"gave no new one. The next is new with a chance of about {chance:.0%}. "
         f"{'The taxonomy looks saturated.' if is_saturated else 'Keep reading failures.'}{waiting}"
     )
     return Saturation(curve, chance, is_saturated, summary)

@@ -35,10 +35,11 @@ def production_trend(project: Project) -> Trend:
     failures = ((1 - pl.col(name)).alias(name) for name in ("value", "high", "low", "judge_value"))
     flipped = rows.select("cohort", "model", "status", "reason", *failures, "n")
     windows = []
-    for cohort, model, *numbers in flipped.rows():
+    for cohort, model, status, reason, rate, low, high, judged, n in flipped.rows():
         if run := runs.get((cohort, model)):
             stream, _, window = cohort.rpartition("/")
-            windows.append(Window(*[stream, model, window, *numbers, sample_rate_of(snapshot, run)]))
+            sampled = sample_rate_of(snapshot, run)
+            windows.append(Window(stream, model, window, status, reason, rate, low, high, judged, n, sampled))
     windows.sort(key=lambda window: (window.stream, window.model, window.window))
     return Trend(windows, shifts_in(windows, Rules.model_validate_json(publication.rules).monitoring))
 

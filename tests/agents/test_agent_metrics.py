@@ -114,3 +114,15 @@ def test_a_failed_check_outranks_a_verified_answer(lab):
     assert values == [0.75, 0.75, 0.5]
     (mode,) = lab.cli("failures", "rank", "--json").json["modes"]
     assert (mode["mode"], mode["example"][:7]) == ("stuck", "Step 4:")
+
+
+def test_runs_with_nothing_to_measure_still_publish(lab):
+    lab.methodology(metrics={"k": [2], "columns": [{"column": "csat"}]}, actions={"required": ["a"]})
+    kinds = {"broken": {"status": "error"}, "crashed": {"status": "aborted"}, "unjudged": {}, "judged": {"judge": 1}}
+    spent = {"duration_s": 0, "cost_usd": 0, "trace": "{}", "csat": "high", "interventions": 2}
+    lab.add([{"model": name, "task": t, "cell": t, **spent, **kind} for name, kind in kinds.items() for t in "aab"])
+    lab.publish()
+    assert "no success" in lab.score("crashed", "cost_per_success")["reason"]
+    assert "'high'" in lab.score("crashed", "mean_csat")["reason"]
+    assert lab.score("unjudged", "mean_interventions")["value"] == 2
+    assert lab.score("judged", "cost_per_success")["status"] == "awaiting_audit"

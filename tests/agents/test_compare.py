@@ -106,3 +106,14 @@ def test_a_biased_judge_gives_few_false_verdicts():
     simulation = runpy.run_path(REPOSITORY / "benchmarks" / "compare_errors.py")
     overall, any_cell, _, judge_alone = simulation["rates"](simulation["DESIGNS"][6], 0, 200)
     assert max(overall, any_cell) <= 0.05 < 0.5 < judge_alone
+
+
+def test_tasks_without_a_result_on_both_sides_are_left_out_aloud(lab):
+    rows = [row | {"cell": f"c{n // 99}"} for model in "ab" for n, row in enumerate(run(model, bool, "human"))]
+    rows[99] |= {"human": "ungradable"}
+    rows[101] |= {"human": None, "status": "error"}
+    lab.add(rows)
+    lab.publish()
+    overall, *cells = lab.cli("compare", "a", "b", "--json").json
+    assert (overall["tasks"], overall["change"], [cell["cell"] for cell in cells]) == (98, 0, ["c0"])
+    assert "2 tasks" in overall["warnings"][0]

@@ -1,4 +1,7 @@
+import dagster as dg
 import pytest
+
+from heldout.pipelines.instance import open_instance
 
 
 def traces(model, day, failing, count=400, column="verified"):
@@ -24,6 +27,10 @@ def test_a_shift_fails_the_check_and_arms_are_compared(lab):
         1,
     )
     assert "failure rate of a shifted" in lab.cli("run").out
+    key = dg.AssetCheckKey(dg.AssetKey("published_scores"), "production_failure_rate")
+    with open_instance(lab.project) as instance:
+        (record,) = instance.event_log_storage.get_asset_check_execution_history(key, limit=5)
+    assert record.status.name == "FAILED"
     trend = lab.cli("monitor", "show", "--gate", "--json", code=1).json
     assert [(shift["model"], shift["window"]) for shift in trend["shifts"]] == [("a", "2026-W04")]
     arms = lab.cli("monitor", "compare", "a", "b", "--json").json
