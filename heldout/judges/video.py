@@ -56,7 +56,7 @@ class Clip:
     @cached_property
     def times(self) -> NDArray[np.float64]:
         """Of each frame, in seconds from the first; empty for sound alone."""
-        return np.subtract(self._index[0], self._index[0][:1].sum(), dtype=np.float64)
+        return self._index[0] - float(self._index[0][:1].sum())
 
     @property
     def has_sound(self) -> bool:
