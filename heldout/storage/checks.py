@@ -4,7 +4,7 @@ import math
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -132,29 +132,38 @@ def _failed_names(sample: pl.DataFrame, rules: list[_Rule]) -> set[str]:
 
 @cache
 def _rules(table: Table) -> list[_Rule]:
-    _batch_definition()
-    from great_expectations import expectations as expect
-
-    rules = []
-
-    def add(name: str, kind: Any, evidence: Any, ranged: Column | None = None, **arguments: object) -> None:
-        rules.append(_Rule(name, kind(description=name, **arguments), evidence, ranged))
-
-    for column in table.columns:
-        name = column.name
-        has_nulls, distinct = partial(_has_nulls, name), partial(_distinct, name)
-        if column.required:
-            add(f"{name} is never null", expect.ExpectColumnValuesToNotBeNull, has_nulls, column=name)
-        if column.values:
-            in_set = expect.ExpectColumnValuesToBeInSet
-            add(f"{name} is a known value", in_set, distinct, column=name, value_set=list(column.values))
-        if column.is_bounded:
-            bounds = {"min_value": column.minimum, "max_value": column.maximum}
-            add(f"{name} is in range", expect.ExpectColumnValuesToBeBetween, distinct, column, column=name, **bounds)
+    rules = [rule for column in table.columns for rule in _column_rules(replace(column, description=""))]
     if key := _unique_columns(table):
-        unique = expect.ExpectCompoundColumnsToBeUnique
-        add(f"({', '.join(key)}) is unique", unique, partial(_has_repeats, key), column_list=key)
+        name = f"({', '.join(key)}) is unique"
+        unique = _expectations().ExpectCompoundColumnsToBeUnique(column_list=key, description=name)
+        rules.append(_Rule(name, unique, partial(_has_repeats, key)))
     return rules
+
+
+@cache
+def _column_rules(column: Column) -> list[_Rule]:
+    """Tables that declare a column alike share its rules, and so what those have accepted."""
+    expect, name, rules = _expectations(), column.name, []
+
+    def add(title: str, kind: Any, evidence: Any, ranged: Column | None = None, **arguments: object) -> None:
+        expectation = kind(column=name, description=title, **arguments)
+        rules.append(_Rule(title, expectation, partial(evidence, name), ranged))
+
+    if column.required:
+        add(f"{name} is never null", expect.ExpectColumnValuesToNotBeNull, _has_nulls)
+    if column.values:
+        add(f"{name} is a known value", expect.ExpectColumnValuesToBeInSet, _distinct, value_set=list(column.values))
+    if column.is_bounded:
+        bounds = {"min_value": column.minimum, "max_value": column.maximum}
+        add(f"{name} is in range", expect.ExpectColumnValuesToBeBetween, _distinct, column, **bounds)
+    return rules
+
+
+def _expectations() -> Any:
+    _batch_definition()
+    from great_expectations import expectations
+
+    return expectations
 
 
 def _has_nulls(name: str, rows: pl.DataFrame) -> set[Any]:
