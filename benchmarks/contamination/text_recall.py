@@ -102,6 +102,6 @@ if __name__ == "__main__":
     parser.add_argument("--paraphrases", action="store_true", help="also run the embedding model (minutes)")
     options = parser.parse_args()
     with workers_for(None) as pool:
-        for title, wrapper in (("Bare questions", "{}"), ("Both sides in one 65-word template", TEMPLATE)):
+        for title, wrapper in (("Bare questions", "{}"), ("Both sides in one prompt template", TEMPLATE)):
             print(f"\n{title}\n")
             measure(options.data, wrapper, pool, options.paraphrases)

@@ -32,7 +32,7 @@ _SMOOTHED, _LAG = 5, 10
 _NOISE, _MOTION = 1.5, 6.0
 """Grey levels: a change under the first is ignored, and a moment with none over the second is still."""
 _FEWEST_MOMENTS = 4
-_MOMENT_SLACK = 1.7
+_MOMENT_SLACK = 2
 """One moment may differ this many times more than the moments may on average."""
 
 

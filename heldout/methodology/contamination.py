@@ -19,7 +19,7 @@ class ContaminationRules(StrictModel):
     template_tasks: int = Field(default=3, ge=2)
     instruction_words: int = Field(default=16, ge=0)
     image_similarity: _Threshold = 0.91
-    video_similarity: _Threshold = 0.94
+    video_similarity: _Threshold = 0.95
     paraphrase_model: str = Field(default="Xenova/all-MiniLM-L6-v2", min_length=1)
     paraphrase_similarity: _Threshold = 0.85
 
