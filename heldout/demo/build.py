@@ -48,6 +48,15 @@ class Demo:
 def build_demo(folder: Path, run_flow: Callable[[Project], object], report: Callable[[str], None]) -> Demo:
     """One policy version arrives on each of three days that end today, and is audited and published."""
     _claim(folder)
+    try:
+        return _build(folder, run_flow, report)
+    except BaseException:
+        # Half a demo has no marker, and would be refused next time as someone's work.
+        _empty(folder)
+        raise
+
+
+def _build(folder: Path, run_flow: Callable[[Project], object], report: Callable[[str], None]) -> Demo:
     random = np.random.default_rng(_SEED)
     days = [clock.now() - timedelta(days=ago) for ago in reversed(range(len(POLICIES)))]
     data = folder / "simulated"
@@ -103,9 +112,16 @@ def _claim(folder: Path) -> None:
         marker = folder / _MARKER
         if not marker.is_file() or marker.read_text() != _marker_text(folder):
             raise InputError(f"{folder} holds more than an untouched demo. Name a new folder: heldout demo DIR")
-        for path in folder.iterdir():
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        _empty(folder)
     folder.mkdir(parents=True, exist_ok=True)
+
+
+def _empty(folder: Path) -> None:
+    for path in folder.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
 
 
 def _marker_text(folder: Path) -> str:

@@ -33,4 +33,6 @@ def dagster_ui(
     # In a folder that holds a `heldout/` of its own, Python would import that one.
     os.chdir(environment["DAGSTER_HOME"])
     arguments = ["dev", "--module-name", "heldout.pipelines.definitions", "--host", host, "--port", str(port)]
-    os.execve(sys.executable, [sys.executable, "-m", "dagster", *arguments, "--log-level", "warning"], environment)
+    # The command that supersedes `dagster dev` needs a package and a project layout of its own.
+    python = [sys.executable, "-W", "ignore:Function `dev_command` is superseded"]
+    os.execve(sys.executable, [*python, "-m", "dagster", *arguments, "--log-level", "warning"], environment)
