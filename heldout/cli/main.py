@@ -19,6 +19,10 @@ See it work with `heldout demo`. For your own data: `heldout init`, `heldout add
 
 Exit status: 0 done; 1 a gate said no; 2 bad input or usage, with nothing stored.
 """
+_PANELS = (
+    *("Start", "Bring data in", "Contamination", "Audit and publish"),
+    *("Read results", "Leaderboards", "Serve", "Operate"),
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -47,6 +51,7 @@ def build_app() -> typer.Typer:
     )
     for module in modules_in("heldout.cli.commands"):
         module.register(app)
+    app.registered_commands.sort(key=lambda command: _PANELS.index(str(command.rich_help_panel)))
     return app
 
 
