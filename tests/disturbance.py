@@ -90,7 +90,9 @@ def run_with_file_limit(root, command, limit):
     assert "could not be written" in lab.cli(*command, code=2).err
 
 
-def run_commands(root, commands):
+def run_commands(root, commands, environment):
+    """The fork server's own environment dates from whichever test first used it."""
+    os.environ.update(environment)
     lab = Lab(root)
     for command in commands:
         lab.cli(*command)
@@ -101,7 +103,7 @@ def write_at_once(lab):
     lab.add(rollouts("reviewed"), cohort="review")
     lab.publish()
     lab.write("shared.csv", rollouts("shared"))
-    children = [CHILDREN.Process(target=run_commands, args=(lab.root, [["run"]] * 2))]
+    children = [CHILDREN.Process(target=run_commands, args=(lab.root, [["run"]] * 2, dict(os.environ)))]
     for writer in range(8):
         own = lab.write(f"own-{writer}.csv", rollouts(f"m{writer}"))
         labels = lab.write(
@@ -109,7 +111,7 @@ def write_at_once(lab):
         )
         commands = [["add", name, "--cohort", "c"] for name in ("shared.csv", own)]
         commands.append(["audit", "import", labels, "--reviewer", f"simulated-{writer}"])
-        children.append(CHILDREN.Process(target=run_commands, args=(lab.root, commands)))
+        children.append(CHILDREN.Process(target=run_commands, args=(lab.root, commands, dict(os.environ))))
     for child in children:
         child.start()
     saved = []

@@ -69,7 +69,7 @@ def _s3_options(s3: S3Settings) -> dict[str, str]:
     # Without keys, S3 clients would go and ask the machine's metadata service for some.
     if missing := [name for name in _KEYS if not os.environ.get(name)]:
         raise InputError(
-            f"The store is on S3, and {' and '.join(missing)} is not set. Export the keys, or set "
+            f"The store is on S3, and {missing[0]} is not set. Export the keys, or set "
             "`s3: {credentials: role}` in heldout.yaml to use this machine's role."
         )
     return options | {name.lower(): os.environ[name] for name in (*_KEYS, "AWS_SESSION_TOKEN") if name in os.environ}
