@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --editable
+# pip compiles what it copies, but not an editable install.
+COMPILE := $(BIN)/python -m compileall -q heldout assets pipelines resources
 
 .PHONY: demo test lint
 
@@ -18,9 +20,11 @@ lint: .venv/dev
 .venv/core: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(INSTALL) .
+	$(COMPILE)
 	@touch $@
 
 .venv/dev: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(INSTALL) ".[dev,paraphrases,production]"
+	$(COMPILE)
 	@touch $@ .venv/core

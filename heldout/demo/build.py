@@ -19,6 +19,7 @@ from heldout.cohorts.freeze import add_cohort
 from heldout.contamination.check import Request, check_release
 from heldout.demo.simulation import POLICIES, simulate_release, simulate_review, simulate_rollouts, simulate_tasks
 from heldout.errors import InputError
+from heldout.flow.steps import Flow
 from heldout.hashing import digest_of, file_digest
 from heldout.judges.judge_runs import judge_runs
 from heldout.methodology.files import load_methodology
@@ -88,7 +89,10 @@ def _build(folder: Path, run_flow: Callable[[Project], object], report: Callable
                 import_sheet(project, sheet, ImportOptions(reviewer))
             if moment == days[-1]:
                 draw_audit(project, project.store.snapshot(), rules, runs, AUDIT_SIZE + LEFT_TO_REVIEW)
-            run_flow(project)
+                run_flow(project)
+            else:
+                # The past days only need their scores. A Dagster run and a report for each would add ten seconds.
+                Flow(project, load_methodology(project), moment.date()).publish()
     (folder / _MARKER).write_text(_marker_text(folder))
     return Demo(project, true_rates)
 

@@ -9,14 +9,12 @@ import polars as pl
 
 from heldout.audit.strata import AuditedRun
 from heldout.rollouts.runs import rollouts_of, stored_rollouts
-from heldout.scoring.estimator import Estimate, Sample, corrected_rate
+from heldout.scoring.estimator import Estimate, Floats, Integers, Sample, corrected_rate, tally
 from heldout.scoring.gates import run_command
 from heldout.scoring.intervals import student_t
 from heldout.scoring.measurement import Measurement, Refusal
 from heldout.scoring.samples import IS_COUNTED
 from heldout.wording import counted
-
-TASK_WEIGHT = 1 / pl.len().over("task_code")
 
 
 class Mean(NamedTuple):
@@ -43,26 +41,34 @@ def by_scope(rollouts: pl.DataFrame) -> Iterator[tuple[str | None, pl.DataFrame]
         yield cell, rows
 
 
-def cluster_of(audited: AuditedRun, rows: pl.DataFrame) -> pl.Expr:
-    """What was drawn independently: tasks, or the trials of fixed tasks."""
-    is_fixed = audited.rules.scoring.population == "these_tasks_only" or rows["task_code"].n_unique() == 1
-    return pl.col("rollout" if is_fixed else "task_code").alias("cluster")
+def task_weights(tasks: Integers) -> Floats:
+    """Each task weighs 1. This and what follows run for every cell, where NumPy starts far quicker than Polars."""
+    _, task, trials = tally(tasks)
+    return np.asarray(1 / trials[task])
 
 
-def mean_of(audited: AuditedRun, rows: pl.DataFrame, column: str, weight: pl.Expr = TASK_WEIGHT) -> Mean:
+def clusters_of(audited: AuditedRun, rows: pl.DataFrame) -> Integers:
+    """Numbers what was drawn independently: tasks, or the trials of fixed tasks."""
+    tasks, task, _ = tally(rows["task_code"].to_numpy())
+    is_fixed = audited.rules.scoring.population == "these_tasks_only" or tasks.size == 1
+    return np.arange(rows.height) if is_fixed else task
+
+
+def mean_of(audited: AuditedRun, rows: pl.DataFrame, column: str, weight: Floats | None = None) -> Mean:
     """With a cluster-robust t interval."""
-    parts = rows.select(cluster_of(audited, rows), value=column, weight=weight / weight.sum())
-    sums = parts.group_by("cluster", maintain_order=True).agg(pl.sum("weight"), total=pl.col("value").dot("weight"))
-    mean = float(sums["total"].sum())
-    if sums.height < 2:
+    weight = task_weights(rows["task_code"].to_numpy()) if weight is None else weight
+    weight, values = weight / weight.sum(), rows[column].cast(pl.Float64).to_numpy()
+    mean = float((weight * values).sum())
+    deviations = np.bincount(clusters_of(audited, rows), weight * (values - mean))
+    if deviations.size < 2:
         return Mean(mean, None)
-    variance = float(((sums["total"] - mean * sums["weight"]) ** 2).sum()) * sums.height / (sums.height - 1)
-    return Mean(mean, student_t(sums.height - 1) * math.sqrt(variance))
+    variance = float((deviations**2).sum()) * deviations.size / (deviations.size - 1)
+    return Mean(mean, student_t(deviations.size - 1) * math.sqrt(variance))
 
 
-def rate_of(audited: AuditedRun, rows: pl.DataFrame, values: pl.Series) -> Estimate | None:
-    everyone = np.ones(rows.height, dtype=bool)
-    sample = Sample(everyone.astype(int), rows["task_code"].to_numpy(), everyone, values.cast(pl.Float64).to_numpy())
+def rate_of(audited: AuditedRun, tasks: Integers, values: Floats) -> Estimate | None:
+    everyone = np.ones(tasks.size, dtype=bool)
+    sample = Sample(everyone.astype(int), tasks, everyone, values)
     return corrected_rate(sample, these_tasks_only=audited.rules.scoring.population == "these_tasks_only")
 
 
@@ -70,8 +76,8 @@ def begun(
     metric: str, cell: str | None, rows: pl.DataFrame, column: str, unit: str
 ) -> tuple[Measurement, pl.DataFrame]:
     """A measurement with its counts and no value yet, and the rollouts that have the column."""
-    usable = rows.filter(IS_COUNTED)
-    known = usable.drop_nulls(column)
+    usable = rows.filter(IS_COUNTED) if rows["stratum"].has_nulls() else rows
+    known = usable.drop_nulls(column) if usable[column].has_nulls() else usable
     measurement = Measurement(metric, cell, known.height, n_errors=rows.height - usable.height, unit=unit)
     measurement.rests_on_labels, measurement.calculation = False, {"missing": usable.height - known.height}
     return measurement, known
@@ -92,7 +98,8 @@ def recorded_means(audited: AuditedRun, rollouts: pl.DataFrame, metric: str, uni
     """The mean of the column `value`, over the rollouts that have it."""
     for cell, rows in by_scope(rollouts):
         measurement, known = begun(metric, cell, rows, "value", unit)
-        if unit == "rate" and (rate := rate_of(audited, known, known["value"])):
+        tasks, values = known["task_code"].to_numpy(), known["value"].cast(pl.Float64).to_numpy()
+        if unit == "rate" and (rate := rate_of(audited, tasks, values)):
             measurement.value, measurement.low, measurement.high = rate.value, rate.low, rate.high
         elif known.height:
             set_mean(measurement, mean_of(audited, known, "value"), is_signed=bool((known["value"] < 0).any()))

@@ -8,7 +8,6 @@ import polars as pl
 
 from heldout.audit.strata import AuditedRun
 from heldout.metrics import _recorded as recorded
-from heldout.metrics._recorded import TASK_WEIGHT
 from heldout.registry import prices
 from heldout.scoring.gates import run_command
 from heldout.scoring.measurement import Measurement, Refusal
@@ -47,6 +46,8 @@ def measure(audited: AuditedRun) -> Iterator[Measurement]:
 def _with_usage(audited: AuditedRun) -> pl.DataFrame:
     """Adds `tokens`, and prices them for a rollout that has no cost of its own."""
     rollouts = recorded.with_stored(audited, "duration_s", "cost_usd", "started_at", "recorded_at", "trace")
+    if not rollouts["trace"].count():
+        return rollouts.with_columns(tokens=pl.lit(None, pl.Float64))
     traced = rollouts.filter(_HAS_USAGE).select("rollout", "trace", day=pl.coalesce("started_at", "recorded_at"))
     rows = []
     for rollout, text, day in traced.iter_rows():
@@ -90,8 +91,14 @@ def _per_success(audited: AuditedRun, scope: Scope, metric: str) -> Measurement:
 
 def _correlation(audited: AuditedRun, rows: pl.DataFrame, column: str) -> float:
     """Failures that run long widen the ratio's interval. Successes that do are not trusted to narrow it."""
-    means = rows.group_by(recorded.cluster_of(audited, rows), maintain_order=True).agg(pl.mean(column, "success"))
-    return min(0.0, means.select(pl.corr(column, "success").fill_nan(0).fill_null(0)).item())
+    is_known = rows["success"].is_not_null().to_numpy()
+    cluster = recorded.clusters_of(audited, rows)
+    labelled = np.bincount(cluster, is_known)
+    spent = (np.bincount(cluster, rows[column].to_numpy()) / np.bincount(cluster))[labelled > 0]
+    passed = np.bincount(cluster, np.nan_to_num(rows["success"].to_numpy()))[labelled > 0] / labelled[labelled > 0]
+    if spent.size < 2 or np.ptp(spent) == 0 or np.ptp(passed) == 0:
+        return 0.0
+    return min(0.0, float(np.corrcoef(spent, passed)[0, 1]))
 
 
 def _latency(audited: AuditedRun, scope: Scope, percent: int) -> Measurement:
@@ -100,11 +107,13 @@ def _latency(audited: AuditedRun, scope: Scope, percent: int) -> Measurement:
     if recorded.is_patchy(audited, measurement):
         measurement.refusal = recorded.unknown(audited, measurement, "duration")
     elif known.height:
-        known = known.with_columns(weight=TASK_WEIGHT / TASK_WEIGHT.sum()).sort("duration_s", "rollout")
-        durations, shares = known["duration_s"].to_numpy(), known["weight"].cum_sum().to_numpy()
-        place = int(np.searchsorted(shares, percent / 100 - 1e-9))
+        order = np.argsort(known["duration_s"].to_numpy(), kind="stable")
+        durations, tasks = known["duration_s"].to_numpy()[order], known["task_code"].to_numpy()[order]
+        weights = recorded.task_weights(tasks)
+        shares = np.cumsum(weights / weights.sum())
+        place = min(int(np.searchsorted(shares, percent / 100 - 1e-9)), known.height - 1)
         measurement.value = float(durations[place])
-        below = recorded.rate_of(audited, known, pl.int_range(known.height, eager=True) <= place)
+        below = recorded.rate_of(audited, tasks, (np.arange(known.height) <= place).astype(float))
         # With few rollouts even the slowest does not bound a high percentile.
         if below and max(percent / 100, 1 - percent / 100) ** known.height <= 0.025:
             low, high = np.searchsorted(shares, [below.low, below.high]).clip(max=known.height - 1)
@@ -114,14 +123,17 @@ def _latency(audited: AuditedRun, scope: Scope, percent: int) -> Measurement:
 
 def _time_to_success(audited: AuditedRun, scope: Scope) -> Measurement:
     """The mean duration of the successes in the audit's sample, each standing for its share of its stratum."""
-    sampled = pl.col("in_sample" if scope.cell is None else "in_cell_sample")
-    rows = scope.rollouts.drop_nulls("stratum").with_columns(weight=TASK_WEIGHT)
-    scale = (pl.sum("weight") / pl.col("weight").filter(sampled).sum()).over("stratum")
-    successes = rows.with_columns(pl.col("weight") * scale).filter(sampled, success=1)
+    sample, rows = scope.sample, scope.rollouts
+    weights = recorded.task_weights(sample.task)
+    whole, sampled = np.bincount(sample.stratum, weights), np.bincount(sample.stratum, weights * sample.is_audited)
+    places = np.flatnonzero(sample.is_audited & (sample.value == 1))
+    strata = sample.stratum[places]
+    successes = (rows.drop_nulls("stratum") if rows["stratum"].has_nulls() else rows)[places]
+    successes = successes.hstack([pl.Series("weight", weights[places] * whole[strata] / sampled[strata])])
     measurement, known = recorded.begun("time_to_success", scope.cell, successes, "duration_s", "seconds")
     measurement.rests_on_labels, measurement.n_audited = True, int((known["source"] == "human").sum())
     if recorded.is_patchy(audited, measurement):
         measurement.refusal = recorded.unknown(audited, measurement, "duration")
     elif known.height:
-        recorded.set_mean(measurement, recorded.mean_of(audited, known, "duration_s", pl.col("weight")))
+        recorded.set_mean(measurement, recorded.mean_of(audited, known, "duration_s", known["weight"].to_numpy()))
     return measurement

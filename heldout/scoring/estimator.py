@@ -86,13 +86,13 @@ def corrected_rate(
     sample = _without_settled_ungradables(sample)
     if not sample.task.size:
         return None
-    task_codes, task, trials = np.unique(sample.task, return_inverse=True, return_counts=True)
+    task_codes, task, trials = tally(sample.task)
     weight = 1 / trials[task]
     judge = np.zeros(task.size) if sample.judge_score is None else sample.judge_score
     priors = {stratum.code: stratum.correction for stratum in run.strata} if run else {}
     z = np.empty(task.size)
     strata, pulled = [], []
-    for code in np.unique(sample.stratum).tolist():
+    for code in np.flatnonzero(np.bincount(sample.stratum)).tolist():
         inside = np.flatnonzero(sample.stratum == code)
         stratum, z[inside] = _measure_stratum(code, sample.where(inside), weight[inside], judge[inside], priors)
         strata.append(stratum)
@@ -137,8 +137,15 @@ def task_weighted_mean(values: Floats, task: Integers) -> float | None:
     known = ~np.isnan(values)
     if not known.any():
         return None
-    _, index, trials = np.unique(task[known], return_inverse=True, return_counts=True)
+    _, index, trials = tally(task[known])
     return _clip(float((values[known] / trials[index]).sum() / trials.size))
+
+
+def tally(codes: Integers) -> tuple[Integers, Integers, Integers]:
+    """As `np.unique` with the inverse and the counts. Codes are small numbers, so nothing needs sorting."""
+    counts = np.bincount(codes)
+    is_present = counts > 0
+    return np.flatnonzero(is_present), (np.cumsum(is_present) - 1)[codes], counts[is_present]
 
 
 def _without_settled_ungradables(sample: Sample) -> Sample:

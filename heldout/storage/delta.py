@@ -48,6 +48,7 @@ class DeltaTables:
         # An open table catches up on new commits far quicker than a fresh one reads the log.
         self._handles: dict[str, DeltaTable] = {}
         self._latest: dict[str, TableVersion] = {}
+        self._last_batches: dict[str, tuple[int, int]] = {}
         self._turns: dict[str, threading.RLock] = defaultdict(threading.RLock)
 
     def uri(self, table: Table) -> str:
@@ -115,7 +116,7 @@ class DeltaTables:
     def last_batch_written(self, table: Table) -> int:
         """The highest batch number in the table, even if that batch never reached the ledger."""
         with self.handle(table) as handle, _reading(table, None):
-            return (handle.transaction_version(_LAST_BATCH) or 0) if handle else 0
+            return self._last_batch(table, handle) if handle else 0
 
     def append(self, table: Table, frame: pl.DataFrame, batch: int | None = None, after: int | None = None) -> int:
         """Commits the rows and returns the new version.
@@ -126,7 +127,7 @@ class DeltaTables:
         marker = None if batch is None else CommitProperties(app_transactions=[Transaction(_LAST_BATCH, batch)])
         with self.handle(table) as found, writing(table):
             handle = found or self._create(table)
-            if after is not None and (handle.transaction_version(_LAST_BATCH) or 0) != after:
+            if after is not None and self._last_batch(table, handle) != after:
                 raise CommitFailedError("another writer committed first")
             has_new_columns = len(handle.schema().fields) < len(table.columns)
             # Delta reads a column that a file lacks as null, so blank ones need not be written.
@@ -139,14 +140,17 @@ class DeltaTables:
                 commit_properties=marker,
                 writer_properties=_WRITER,
             )
+            if batch is not None:
+                self._last_batches[table.name] = handle.version(), batch
             return handle.version()
 
     def compact_if_due(self, table: Table) -> None:
-        """Merges a table's tiny files now and then, since each label saved is a file of its own."""
+        """After a batch, merges a table's tiny files now and then, since each label saved is a file of its own."""
+        version, _ = self._last_batches[table.name]
+        if version % _COMPACT_EVERY != _COMPACT_EVERY - 1:
+            return
         with self.handle(table) as handle:
-            if handle is None or handle.version() % _COMPACT_EVERY != _COMPACT_EVERY - 1:
-                return
-            if max(Counter(partition_folders(table, file) for file in handle.file_uris()).values()) > 8:
+            if handle and max(Counter(partition_folders(table, file) for file in handle.file_uris()).values()) > 8:
                 with writing(table):
                     handle.optimize.compact(target_size=_SMALL_FILE_BYTES, writer_properties=_WRITER)
 
@@ -163,6 +167,11 @@ class DeltaTables:
         with self.handle(table) as handle, writing(table):
             if handle is not None and bases:
                 handle.delete(f"basis IN ({', '.join(repr(basis) for basis in bases if basis.isalnum())})")
+
+    def _last_batch(self, table: Table, handle: DeltaTable) -> int:
+        """Asking Delta replays the log, so the answer is kept for as long as the version stays."""
+        version, batch = self._last_batches.get(table.name, (None, 0))
+        return batch if version == handle.version() else handle.transaction_version(_LAST_BATCH) or 0
 
     def _caught_up(self, table: Table) -> DeltaTable | None:
         if table.name in self._handles:
