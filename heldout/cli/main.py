@@ -55,12 +55,23 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _keep_only_the_command_called(app: typer.Typer, arguments: list[str]) -> None:
+    """Typer prepares every option of every command before it looks at the arguments, which is slow."""
+    words = arguments[2:] if arguments[:1] == ["--project"] else arguments
+    commands = [c for c in app.registered_commands if [c.name or getattr(c.callback, "__name__", "")] == words[:1]]
+    groups = [group for group in app.registered_groups if [group.name] == words[:1]]
+    if commands or groups:
+        app.registered_commands, app.registered_groups = commands, groups
+
+
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that cannot show a name must not stop the command that prints it.
         sys.stdout.reconfigure(errors="replace")
+    app = build_app()
+    _keep_only_the_command_called(app, sys.argv[1:] if arguments is None else arguments)
     try:
-        build_app()(arguments, prog_name="heldout")
+        app(arguments, prog_name="heldout")
     except HeldoutError as error:
         complain(str(error))
         sys.exit(error.exit_code)
