@@ -1,8 +1,8 @@
 """The `heldout` command."""
 
+import gc
 import io
 import sys
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +27,8 @@ _PANELS = (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(version("heldout"))
         raise typer.Exit
 
@@ -68,6 +70,8 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that cannot show a name must not stop the command that prints it.
         sys.stdout.reconfigure(errors="replace")
+    # Importing the libraries makes many objects that never die, and searching them for garbage slows start-up.
+    gc.set_threshold(100_000)
     app = build_app()
     _keep_only_the_command_called(app, sys.argv[1:] if arguments is None else arguments)
     try:
