@@ -62,10 +62,12 @@ class RolloutFilter:
     failure_mode: str | None = None
     mistake_type: str | None = None
     failure_stage: str | None = None
+    flip: str | None = None
+    """`broke` or `fixed`. Only a listing that was compared with the previous version has this column."""
 
     def expression(self) -> pl.Expr:
         tests = [pl.any_horizontal(map(_has_outcome, self.outcomes))] if self.outcomes else []
-        for name in ("cell", "task", "stratum", "failure_mode", *TAXONOMY_COLUMNS):
+        for name in ("cell", "task", "stratum", "failure_mode", "flip", *TAXONOMY_COLUMNS):
             if (value := getattr(self, name)) is not None:
                 tests.append(pl.col(name) == value)
         if self.source is not None:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
+import polars as pl
 
 from heldout.compare.results import Flip, ModeChange, RateChange
 from heldout.query.comparisons import compare
@@ -23,16 +24,17 @@ class Changes:
     cells: list[RateChange]
     """Those with a verdict and then the largest changes, from the worst to the best."""
     cell_count: int
-    broke: int
-    fixed: int
-    flips: list[Flip]
+    broke: list[str]
+    fixed: list[str]
+    first_broken: list[Flip]
     modes: list[ModeChange]
     advice: str | None
 
 
-def changes_of(site: Site, scored: ScoredRun, previous: ScoredRun) -> Changes | None:
+def changes_of(site: Site, scored: ScoredRun) -> Changes | None:
     """None unless both scores are published. A comparison reads both runs, so it is kept until either changes."""
-    if any(run.headline["status"] != "published" for run in (previous, scored)):
+    previous = site.previous(scored)
+    if previous is None or any(run.headline["status"] != "published" for run in (previous, scored)):
         return None
     path = site.project.local_state / "comparisons" / f"{previous.headline['basis']}-{scored.headline['basis']}.json"
     with suppress(OSError, msgspec.DecodeError):
@@ -42,6 +44,13 @@ def changes_of(site: Site, scored: ScoredRun, previous: ScoredRun) -> Changes | 
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(msgspec.json.encode(changes))
     return changes
+
+
+def with_flips(site: Site, scored: ScoredRun, listing: pl.LazyFrame) -> pl.LazyFrame:
+    """Adds `flip`, which says whether a rollout's task `broke` or got `fixed`."""
+    changes = changes_of(site, scored)
+    flips = dict.fromkeys(changes.broke, "broke") | dict.fromkeys(changes.fixed, "fixed") if changes else {}
+    return listing.with_columns(flip=pl.col("task").replace_strict(flips, default=None, return_dtype=pl.String))
 
 
 def _compared(site: Site, scored: ScoredRun, previous: ScoredRun) -> Changes:
@@ -55,9 +64,9 @@ def _compared(site: Site, scored: ScoredRun, previous: ScoredRun) -> Changes:
         worse=[row for row in largest if row.verdict == "worse"],
         cells=sorted(largest[:_CELLS_SHOWN], key=lambda row: row.change or 0),
         cell_count=len(largest),
-        broke=len(broke),
-        fixed=len(found.flips) - len(broke),
-        flips=broke[:_FLIPS_SHOWN],
+        broke=[flip.task for flip in broke],
+        fixed=[flip.task for flip in found.flips if flip.direction == "fixed"],
+        first_broken=broke[:_FLIPS_SHOWN],
         modes=modes[:_MODES_SHOWN],
         advice=found.advice,
     )

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 
 from heldout.report import formats
 from heldout.wording import counted
@@ -35,18 +35,26 @@ class Frame:
         return f"default-src {own}; img-src {own} data:; style-src {own} 'unsafe-inline'; base-uri 'none'"
 
 
+class _Environment(Environment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """Jinja's own finds a row's field only by way of a failed attribute, which is several times slower."""
+        return obj[attribute] if type(obj) is dict and attribute in obj else super().getattr(obj, attribute)
+
+
 def render(template: str, frame: Frame, **context: Any) -> str:
     return _environment().get_template(template).render(frame=frame, **context)
 
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
+    environment = _Environment(
         loader=FileSystemLoader(_TEMPLATE_FOLDERS),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         auto_reload=False,
+        # Compiling the templates would take longer than writing most reports.
+        bytecode_cache=FileSystemBytecodeCache(),
     )
     environment.filters |= {
         "percent": formats.percent,

@@ -33,41 +33,48 @@ class ScoredRun:
     is_public: bool
 
     @cached_property
-    def scopes(self) -> dict[str | None, dict[str, Score]]:
-        """By cell, with None for the whole run, and then by metric."""
-        found: dict[str | None, dict[str, Score]] = {}
-        for row in self.rows.iter_rows(named=True):
-            score = row | {
-                "cell_name": self.cell_name(row["cell"]),
-                "calculation": json.loads(row["calculation"] or "{}"),
-            }
-            found.setdefault(row["cell"], {})[row["metric"]] = _for_the_public(score) if self.is_public else score
-        return found
+    def overall(self) -> dict[str, Score]:
+        """The whole run's scores, by metric."""
+        return self.metrics_in(None)
+
+    @cached_property
+    def cells(self) -> dict[str, Score]:
+        """The success rate of each."""
+        rates = {cell: places.get(SUCCESS_RATE) for cell, places in self._places.items()}
+        return {cell: self._score(place) for cell, place in rates.items() if cell is not None and place is not None}
 
     @property
     def headline(self) -> Score:
-        return self.scopes[None][SUCCESS_RATE]
+        return self.overall[SUCCESS_RATE]
 
     @property
     def size(self) -> int:
         return int(self.headline["n"] + self.headline["n_errors"])
 
-    @cached_property
-    def cells(self) -> dict[str, Score]:
-        """The success rate of each."""
-        return {
-            cell: metrics[SUCCESS_RATE]
-            for cell, metrics in self.scopes.items()
-            if cell is not None and SUCCESS_RATE in metrics
-        }
+    def metrics_in(self, cell: str | None) -> dict[str, Score]:
+        """The scores of a cell, or of the whole run, by metric."""
+        return {metric: self._score(place) for metric, place in self._places.get(cell, {}).items()}
 
     def cell_name(self, cell: str | None) -> str | None:
         return None if cell is None else self.aliases.get(cell, cell)
 
     def family(self, prefix: str) -> dict[str, Score]:
         """The whole run's metrics named `prefix:label`, by label."""
-        named = ((metric.partition(":"), score) for metric, score in self.scopes[None].items())
+        named = ((metric.partition(":"), score) for metric, score in self.overall.items())
         return {label: score for (start, _, label), score in named if start == prefix and label}
+
+    @cached_property
+    def _places(self) -> dict[str | None, dict[str, int]]:
+        """Row numbers, by cell and metric. Most rows are never shown, so each is read only when asked for."""
+        found: dict[str | None, dict[str, int]] = {}
+        for place, (cell, metric) in enumerate(zip(self.rows["cell"], self.rows["metric"], strict=True)):
+            found.setdefault(cell, {})[metric] = place
+        return found
+
+    def _score(self, place: int) -> Score:
+        row = self.rows.row(place, named=True)
+        row |= {"cell_name": self.cell_name(row["cell"]), "calculation": json.loads(row["calculation"] or "{}")}
+        return _for_the_public(row) if self.is_public else row
 
 
 def scored_runs(pinned: Snapshot, scores: pl.DataFrame, *, is_public: bool) -> dict[tuple[str, str], ScoredRun]:

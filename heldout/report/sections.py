@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
-from markupsafe import Markup
 
 from heldout.metrics.success import SUCCESS_RATE
 from heldout.report.changes import changes_of
-from heldout.report.charts import MAX_DAYS, history_chart
 from heldout.report.scored_runs import Score, ScoredRun
 from heldout.report.site import Site
 
@@ -26,27 +24,18 @@ class Abilities:
     """Lowest first."""
 
 
-@dataclass(frozen=True)
-class History:
-    chart: Markup
-    points: list[dict[str, Any]]
-
-
 def run_sections(site: Site, scored: ScoredRun) -> dict[str, Any]:
     """The context of the macros in `sections.html`."""
     others = [
         score
-        for metric, score in scored.scopes[None].items()
+        for metric, score in scored.overall.items()
         if metric != SUCCESS_RATE and metric.partition(":")[0] not in _CHARTED_FAMILIES
     ]
-    previous = site.runs[scored.run.cohort, scored.previous] if scored.previous else None
-    is_compared_elsewhere = site.is_brief and scored not in site.newest_runs
     return {
         "scored": scored,
-        "abilities": abilities_of(scored),
-        "previous": previous,
-        "is_compared_elsewhere": is_compared_elsewhere,
-        "changes": changes_of(site, scored, previous) if previous and not is_compared_elsewhere else None,
+        "abilities": _abilities(scored),
+        "previous": site.previous(scored),
+        "changes": changes_of(site, scored) if site.has_details(scored) else None,
         "funnel": _funnel(site, scored),
         "mistakes": _commonest_first(scored.family("mistake")),
         "stages": _commonest_first(scored.family("stage")),
@@ -56,25 +45,13 @@ def run_sections(site: Site, scored: ScoredRun) -> dict[str, Any]:
     }
 
 
-def abilities_of(scored: ScoredRun) -> Abilities:
+def _abilities(scored: ScoredRun) -> Abilities:
     cells = sorted((s for s in scored.cells.values() if s["value"] is not None), key=lambda score: score["value"])
     return Abilities(
         strong=[score for score in reversed(cells) if score["low"] > 0.5],
         weak=[score for score in cells if score["high"] < 0.5],
         unsettled=[score for score in cells if score["low"] <= 0.5 <= score["high"]],
     )
-
-
-def history_of(site: Site, scored: ScoredRun, *, across_models: bool = False) -> History | None:
-    """The run's rate by day, or else that of each day's newest version. None if there is only one day."""
-    version = scored.run.version
-    rows = site.history.filter(cohort=version.cohort, cohort_version=version.cohort_version)
-    rows = rows if across_models else rows.filter(pl.col("model").is_in(scored.names))
-    points = rows.unique("day", keep="last", maintain_order=True).tail(MAX_DAYS).to_dicts()
-    if len(points) < 2:
-        return None
-    labels = [f"{point['day']:%b %d}" + (f" · {point['model']}" if across_models else "") for point in points]
-    return History(history_chart(points, labels), points)
 
 
 def _funnel(site: Site, scored: ScoredRun) -> list[tuple[str, Score]]:

@@ -11,10 +11,12 @@ import polars as pl
 from heldout.discovery import modules_in
 from heldout.hashing import digest_of
 from heldout.methodology.rules import Rules
+from heldout.metrics.success import SUCCESS_RATE
 from heldout.project import Project
 from heldout.query.listing import Listings, RolloutFilter, with_content
 from heldout.query.publications import Publication, snapshot_of
 from heldout.query.scores import score_history, scores
+from heldout.report.figures import Figures
 from heldout.report.rendering import Frame, render
 from heldout.report.scored_runs import ScoredRun, scored_runs
 from heldout.storage.media import Media
@@ -23,6 +25,10 @@ from heldout.storage.snapshot import Snapshot
 LEFT_OUT = "left-out.html"
 GLIMPSED = ("output", "error", "media")
 GLIMPSE = pl.coalesce("error", "output").str.slice(0, 120).alias("glimpse")
+_IN_HISTORY = (
+    *("cohort", "cohort_version", "model", "publication", "day", "basis"),
+    *("status", "value", "low", "high", "judge_value"),
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class Page:
     title: str
     template: str
     context: Callable[[], Mapping[str, Any]] = dict
-    """Called only when the page is shown. The template also gets `site`."""
+    """Called only when the page is shown. The template also gets `site`, and `Figures` as `f`."""
     nav: str | None = None
     """Its label in the navigation bar, if it has one."""
 
@@ -55,6 +61,7 @@ class Site:
         self.project = project
         self.publication = publication
         self._listings = listings or Listings(project)
+        self._figures = Figures(self)
 
     @cached_property
     def snapshot(self) -> Snapshot:
@@ -82,10 +89,11 @@ class Site:
         return list({cohort: scored for (cohort, _), scored in self.runs.items()}.values())
 
     @cached_property
-    def history(self) -> pl.DataFrame:
-        """Each run's success rate in the last publication of each day, up to this one."""
-        rows = score_history(self.snapshot, self.publication).filter(pl.col("cell").is_null(), metric="success_rate")
-        return rows.drop("calculation").filter(pl.col("batch") == pl.col("batch").max().over("day")).collect()
+    def daily_scores(self) -> dict[tuple[str, int], list[dict[str, Any]]]:
+        """By cohort and its version, each run's success rate in the last publication of each day up to this one."""
+        rows = score_history(self.snapshot, self.publication).filter(pl.col("cell").is_null(), metric=SUCCESS_RATE)
+        last = rows.filter(pl.col("batch") == pl.col("batch").max().over("day")).select(_IN_HISTORY)
+        return last.collect().rows_by_key(["cohort", "cohort_version"], named=True)
 
     @cached_property
     def pages(self) -> dict[str, Page]:
@@ -97,11 +105,18 @@ class Site:
         return [(page.nav, page.name) for page in self.pages.values() if page.nav]
 
     def render(self, page: Page, frame: Frame) -> str:
-        return render(page.template, frame, site=self, **page.context())
+        return render(page.template, frame, site=self, f=self._figures, **page.context())
 
     def listing(self, scored: ScoredRun) -> pl.DataFrame:
         """The run's rollouts, with the labels that the publication counted."""
         return self._listings.get(self.pinned, scored.run, self.rules)
+
+    def has_details(self, scored: ScoredRun) -> bool:
+        """Whether the run gets its comparison, its chart and a page for each cell."""
+        return not self.is_brief or scored in self.newest_runs
+
+    def previous(self, scored: ScoredRun) -> ScoredRun | None:
+        return self.runs[scored.run.cohort, scored.previous] if scored.previous else None
 
     def run_link(self, scored: ScoredRun) -> str:
         return page_name("model", scored.run.run_key)
@@ -113,11 +128,15 @@ class Site:
 
     def list_link(self, scored: ScoredRun, where: RolloutFilter | None = None, **changes: Any) -> str:
         """To the run's rollouts that pass a filter, given whole or by its fields."""
-        return self._list_link(scored, replace(where or RolloutFilter(), **changes))
+        return self._list_link(scored, replace(where, **changes) if where else RolloutFilter(**changes))
 
     def _list_link(self, scored: ScoredRun, where: RolloutFilter) -> str:
         fields = {name: value for name, value in vars(where).items() if value}
         return "rollouts.html?" + urlencode({"run": scored.run.run_key, **fields}, doseq=True)
+
+    def published_link(self, scored: ScoredRun, publication: str) -> str:
+        """To the run's rollouts as that publication counted them."""
+        return f"../{publication}/{self.list_link(scored)}"
 
     def at(self, link: str, anchor: str) -> str:
         """A link to a place in a page, if the page is there."""

@@ -58,6 +58,7 @@ class StaticSite(Site):
         self._folder = folder
         self._unwritten: deque[Page] = deque()
         self._lists: dict[tuple[str, RolloutFilter], str] = {}
+        self._list_count = 0
         self._media: dict[str, str | None] = {}
         self._with_pages: set[str] = set()
         self._glimpses: dict[ScoredRun, pl.DataFrame] = {}
@@ -82,14 +83,20 @@ class StaticSite(Site):
         where = RolloutFilter(cell=where.cell) if self.is_brief else where
         key = (scored.run.run_key, where)
         if key not in self._lists:
-            if len(self._lists) < self.limits.lists:
+            is_wanted = where.cell is None or self.has_details(scored)
+            if is_wanted and self._list_count < self.limits.lists:
+                self._list_count += 1
                 # Numbered, since a hash of the filter would let a guessed cell name be confirmed.
-                self._lists[key] = f"list-{len(self._lists) + 1}.html"
+                self._lists[key] = f"list-{self._list_count}.html"
                 self._unwritten.append(list_page(self, self._lists[key], scored, where))
             else:
                 self._lists[key] = LEFT_OUT
                 self.contents.lists_left_out += 1
         return self._lists[key]
+
+    def published_link(self, scored: ScoredRun, publication: str) -> str:
+        """A copy holds one publication, so this leads to the run as it stands."""
+        return self.list_link(scored)
 
     def rollout_link(self, scored: ScoredRun, rollout: str) -> str | None:
         return f"{rollout}.html" if rollout in self._with_pages else None

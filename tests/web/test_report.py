@@ -96,9 +96,13 @@ def test_it_names_the_cells_that_changed_since_the_parent(lab):
     lab.cli("model", "set", "child", "--parent", "parent")
     lab.publish()
     lab.cli("report", "site", "--rollouts", 0)
-    changed = words(crawl(lab.root / "site")["index.html"].select(".summary dd")[-1])
+    pages = crawl(lab.root / "site")
+    changed = words(pages["index.html"].select(".summary dd")[-1])
     assert changed.startswith("Overall it is worse than parent: −50.0 points (")
     assert changed.endswith("It got worse in a (−100.0).")
+    broke = pages["index.html"].find("a", string="20 tasks")
+    assert words(broke.parent) == "20 tasks broke, and 0 tasks got fixed."
+    assert [cell.text for cell in pages[broke["href"]].select("#rollouts .name")] == [f"a{n}" for n in range(20)]
 
 
 def test_its_changes_equal_the_comparison(editions, world):
@@ -170,7 +174,10 @@ def test_a_large_project_gets_a_brief_report_that_lists_no_rollouts(own_world, m
     monkeypatch.setattr(build, "BRIEF_ABOVE_ROLLOUTS", 100)
     monkeypatch.setattr("heldout.report.site.Site.listing", None)
     assert build.refresh_report(own_world.project).contents.rollouts == 0
-    assert "brief report" in words(crawl(build.report_folder(own_world.project))["left-out.html"])
+    pages = crawl(build.report_folder(own_world.project))
+    assert "brief report" in words(pages["left-out.html"])
+    older, newest = pages["index.html"].select_one(".heat tbody tr").select("td a")
+    assert (older["href"], pages[newest["href"]].h1.text) == ("left-out.html", "<b>v2 · <i>sock")
     assert build.refresh_report(own_world.project) is None
 
 
@@ -184,19 +191,24 @@ def test_each_publication_makes_its_report_and_an_unaudited_score_shows_no_value
     assert verdict == "The score of m awaits its audit. Unaudited, the judge says 75.0%."
 
 
-def test_history_has_one_point_a_day_within_one_methodology(lab):
+def test_history_has_one_point_a_day_within_one_methodology(lab, connect):
     for ago, model, passes in ((2, "a", 1), (1, "b", 2), (1, "<u>c", 3)):
         with clock.frozen(clock.now() - timedelta(days=ago)):
             lab.add([{"model": model, "task": f"t{n}", "verified": n < passes} for n in range(4)])
             lab.publish()
     lab.cli("report", "site")
-    card = crawl(lab.root / "site")["index.html"].select_one(".chart").parent
+    pages = crawl(lab.root / "site")
+    card = pages["index.html"].select_one(".chart").parent
     assert [[cell.text for cell in row.select("td")[1:3]] for row in card.select("tbody tr")] == [
         ["<u>c", "75.0%"],
         ["a", "25.0%"],
     ]
     assert len(card.select(".serie-0 circle")) == len(card.select(".ci")) == 2
     assert card.select("u") == []
+    assert [pages[link["href"]].h1.text for link in card.select("a.figure")] == ["<u>c", "a"]
+    assert [pages[link["xlink:href"]].h1.text for link in card.select(".chart a")] == ["a", "<u>c"]
+    served = BeautifulSoup(connect(lab).get("/").text, "html.parser").select(".chart ~ details a.figure")[-1]["href"]
+    assert served.startswith(f"../{lab.cli('publications', '--json').json[0]['publication']}/rollouts.html?run=")
     lab.methodology("v2", audit={"size": 60})
     lab.publish()
     lab.cli("report", "site")

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from heldout.report.history import history_of
 from heldout.report.scored_runs import ScoredRun
-from heldout.report.sections import history_of, run_sections
+from heldout.report.sections import run_sections
 from heldout.report.site import Page, Site
 
 _MAP_MODELS = 6
@@ -30,5 +31,5 @@ def _cohort(site: Site, newest: ScoredRun) -> dict[str, Any]:
         "mapped": mapped,
         "cells": sorted(weakest),
         "cell_count": len(rates),
-        "history": history_of(site, newest, across_models=True),
+        "history": history_of(site, runs),
     }

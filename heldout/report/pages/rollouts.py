@@ -8,6 +8,7 @@ import polars as pl
 
 from heldout.query.evidence_numbers import evidence_number
 from heldout.query.listing import RolloutFilter
+from heldout.report.changes import with_flips
 from heldout.report.media import media_kind
 from heldout.report.scored_runs import ScoredRun
 from heldout.report.site import Page, Site
@@ -36,7 +37,7 @@ def list_page(site: Site, name: str, scored: ScoredRun, where: RolloutFilter, of
 
     def context() -> dict[str, Any]:
         is_whole_scope = where == RolloutFilter(cell=where.cell) and not offset
-        metrics = scored.scopes.get(where.cell, {}) if is_whole_scope else {}
+        metrics = scored.metrics_in(where.cell) if is_whole_scope else {}
         listed = {"previews": []} if site.is_brief else _listed(site, scored, where, offset)
         return {"scored": scored, "where": where, "metrics": metrics} | listed
 
@@ -45,6 +46,7 @@ def list_page(site: Site, name: str, scored: ScoredRun, where: RolloutFilter, of
 
 def _listed(site: Site, scored: ScoredRun, where: RolloutFilter, offset: int) -> dict[str, Any]:
     listing, scope = site.listing(scored).lazy(), RolloutFilter(cell=where.cell)
+    listing = with_flips(site, scored, listing) if where.flip else listing
     views = {label: replace(scope, **changes) for label, changes in _VIEWS.items()}
     counted = {label: view.expression() for label, view in (views | {"shown": where}).items()}
     counts = listing.select(pl.col("batch").filter(test).len().alias(label) for label, test in counted.items())

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from heldout.report.history import history_of
 from heldout.report.scored_runs import ScoredRun
-from heldout.report.sections import history_of, run_sections
+from heldout.report.sections import run_sections
 from heldout.report.site import Page, Site
 from heldout.report.trust import trust_in
 
@@ -19,5 +20,5 @@ def pages(site: Site) -> Iterator[Page]:
 
 def _context(site: Site, scored: ScoredRun) -> dict[str, Any]:
     weakest = sorted(scored.cells.values(), key=lambda score: score["value"] or 0)
-    about = run_sections(site, scored) | {"history": history_of(site, scored)}
+    about = run_sections(site, scored) | {"history": history_of(site, [scored])}
     return {"about": about, "cells": weakest[:_CELLS_SHOWN], "trust": trust_in(site, scored)}
