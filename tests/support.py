@@ -84,10 +84,7 @@ class Lab:
         project = self.project
         flow = Flow(project, load_methodology(project), clock.today())
         recheck(flow)
-        flow.grade()
-        flow.draw()
-        flow.settle_labels()
-        return flow.publish().publication
+        return flow.run_all().publication
 
     def score(self, model=None, metric="success_rate", cell=None):
         """One row of the latest publication."""

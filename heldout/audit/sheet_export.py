@@ -22,7 +22,6 @@ from heldout.rollouts.runs import Run, list_runs, rollouts_of
 from heldout.spreadsheets import require_table_suffix, write_table
 from heldout.storage.media import decode_media
 from heldout.storage.snapshot import Snapshot
-from heldout.traces.checks import check_trajectories
 from heldout.traces.text import trace_as_text
 from heldout.wording import command, counted, quoted, unknown
 
@@ -68,7 +67,6 @@ def export_sheet(project: Project, path: Path, options: SheetOptions) -> Exporte
                 "the draw depends on their verdicts. Name another run with --model and --cohort, or run: heldout run"
             )
     grade_runs(project, snapshot, rules, runs)
-    check_trajectories(project, snapshot, rules, runs)
     draw_audit(project, project.store.snapshot(), rules, runs, options.size, options.cell)
     snapshot = project.store.snapshot()
     parts = [_rows(audit_run(snapshot, run, rules, project.seed), options) for run in runs]

@@ -19,7 +19,6 @@ from heldout.scoring.run_scores import score_run
 from heldout.scoring.tables import CELL_METRICS
 from heldout.storage.schema import Table
 from heldout.storage.snapshot import Snapshot
-from heldout.traces.checks import check_trajectories
 
 _ROWS_PER_COMMIT = 1_000_000
 
@@ -69,7 +68,6 @@ class Flow:
     def grade(self) -> int:
         runs = [entry.run for entry in self._lacking(CELL_METRICS)]
         added = grade_runs(self.project, self.snapshot, self.rules, runs)
-        added += check_trajectories(self.project, self.snapshot, self.rules, runs)
         if any(isinstance(grader, ModelJudge) for grader in self.rules.graders):
             # It brings the video and HTTP libraries, which a project without judges should not wait for.
             from heldout.judges.judge_runs import judge_runs
@@ -119,6 +117,13 @@ class Flow:
         )
         self.published = publish(self.project, self.snapshot, self.methodology, self.day, metrics)
         return self.published
+
+    def run_all(self) -> Published:
+        """The steps from grading on, without Dagster's record of them."""
+        self.grade()
+        self.draw()
+        self.settle_labels()
+        return self.publish()
 
     def _lacking(self, table: Table) -> list[RunToScore]:
         stored = self.project.store.bases(table)

@@ -12,6 +12,7 @@ from heldout.methodology.rules import Rules
 from heldout.project import Project
 from heldout.rollouts.runs import Run, rollouts_of
 from heldout.storage.snapshot import Snapshot
+from heldout.traces.checks import check_trajectories
 
 
 def ungraded(snapshot: Snapshot, run: Run, grader: CodeRules) -> pl.LazyFrame:
@@ -20,7 +21,11 @@ def ungraded(snapshot: Snapshot, run: Run, grader: CodeRules) -> pl.LazyFrame:
 
 
 def grade_runs(project: Project, snapshot: Snapshot, rules: Rules, runs: Sequence[Run]) -> int:
-    """Returns how many pre-grades were added."""
+    """Runs the code graders and the trajectory checks, and returns how many pre-grades they added."""
+    return _run_graders(project, snapshot, rules, runs) + check_trajectories(project, snapshot, rules, runs)
+
+
+def _run_graders(project: Project, snapshot: Snapshot, rules: Rules, runs: Sequence[Run]) -> int:
     frames = []
     for run in runs:
         for grader in rules.graders:
