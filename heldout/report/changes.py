@@ -7,7 +7,6 @@ import msgspec
 import polars as pl
 
 from heldout.compare.results import Flip, ModeChange, RateChange
-from heldout.query.comparisons import compare
 from heldout.report.scored_runs import ScoredRun
 from heldout.report.site import Site
 
@@ -54,6 +53,9 @@ def with_flips(site: Site, scored: ScoredRun, listing: pl.LazyFrame) -> pl.LazyF
 
 
 def _compared(site: Site, scored: ScoredRun, previous: ScoredRun) -> Changes:
+    # It imports SciPy, which a day with nothing to compare is spared.
+    from heldout.query.comparisons import compare
+
     (found,) = compare(site.project, site.publication, previous.run.model, scored.run.model, scored.run.cohort)
     largest = sorted(found.cells, key=lambda row: (row.verdict == "unclear", -abs(row.change or 0)))
     modes = sorted(found.failure_modes, key=lambda mode: -abs(mode.new_share - mode.old_share))

@@ -35,7 +35,7 @@ class Figures:
         """To the score's calculation and its rollouts."""
         place = score["place"]
         if place not in self._links:
-            page = self._site.list_link(self._site.runs[score["cohort"], score["model"]], cell=score["cell"])
+            page = self._site.score_link(self._site.runs[score["cohort"], score["model"]], score["cell"])
             is_headline = score["metric"] == SUCCESS_RATE
             self._links[place] = escape(page if is_headline else self._site.at(page, f"metric-{place}"))
         return self._links[place]
@@ -91,6 +91,18 @@ class Figures:
             marks += f'<i class="dot" style="--at:{score["value"]:.4f}"></i>'
         return Markup(f'<span class="range" aria-hidden="true">{marks}</span>')
 
+    def cell_row(self, score: Score) -> Markup:
+        """A row of a run's table of cells."""
+        return Markup(
+            f'<tr><th scope="row" class="name"><a href="{self.link(score)}">{escape(score["cell_name"])}</a> '
+            f"{self.thin(score)}</th>{_sortable(score['value'], f'<b>{self.value(score)}</b>')}"
+            f'<td class="roomy">{self.range(score)}</td>'
+            f"{_sortable(score['low'], self.interval(score))}"
+            f"{_sortable(score['judge_value'], self.judge(score))}"
+            f"{_sortable(score['n_audited'], self.figure(score, 'n_audited'))}"
+            f"{_sortable(score['n'], self.figure(score, 'n'))}</tr>\n"
+        )
+
     def outcome(self, name: str | None, status: str | None = None) -> Markup:
         """Whether a robot label such as `slow_success` counts is the methodology's choice."""
         if name is None:
@@ -109,6 +121,10 @@ def _span(score: Score, field: str) -> str:
     else:
         text = number(score[field], 2 if field.endswith("kappa") else 0)
     return f'<span data-figure="{score["place"]}.{field}">{text}</span>'
+
+
+def _sortable(key: float | None, markup: str) -> str:
+    return f'<td class="num" data-sort="{"" if key is None else key}">{markup}</td>'
 
 
 def _badge(style: str, text: str) -> Markup:

@@ -24,6 +24,7 @@ _COMMAND = re.compile(r"[^.]*: heldout .*", re.DOTALL)
 class ScoredRun:
     run: Run
     rows: pl.DataFrame
+    cell_rows: list[dict[str, Any]]
     names: list[str]
     """Every name that the model has had."""
     previous: str | None
@@ -39,9 +40,8 @@ class ScoredRun:
 
     @cached_property
     def cells(self) -> dict[str, Score]:
-        """The success rate of each."""
-        rates = {cell: places.get(SUCCESS_RATE) for cell, places in self._places.items()}
-        return {cell: self._score(place) for cell, place in rates.items() if cell is not None and place is not None}
+        """The success rate of each, without its calculation."""
+        return {row["cell"]: self._score(row) for row in self.cell_rows}
 
     @property
     def headline(self) -> Score:
@@ -53,7 +53,8 @@ class ScoredRun:
 
     def metrics_in(self, cell: str | None) -> dict[str, Score]:
         """The scores of a cell, or of the whole run, by metric."""
-        return {metric: self._score(place) for metric, place in self._places.get(cell, {}).items()}
+        rows = (self.rows.row(place, named=True) for place in self._places.get(cell, ()))
+        return {row["metric"]: self._score(row) for row in rows}
 
     def cell_name(self, cell: str | None) -> str | None:
         return None if cell is None else self.aliases.get(cell, cell)
@@ -64,30 +65,32 @@ class ScoredRun:
         return {label: score for (start, _, label), score in named if start == prefix and label}
 
     @cached_property
-    def _places(self) -> dict[str | None, dict[str, int]]:
-        """Row numbers, by cell and metric. Most rows are never shown, so each is read only when asked for."""
-        found: dict[str | None, dict[str, int]] = {}
-        for place, (cell, metric) in enumerate(zip(self.rows["cell"], self.rows["metric"], strict=True)):
-            found.setdefault(cell, {})[metric] = place
+    def _places(self) -> dict[str | None, list[int]]:
+        """Row numbers by cell. Most rows are never shown, so each is read only when asked for."""
+        found: dict[str | None, list[int]] = {}
+        for place, cell in enumerate(self.rows["cell"].to_list()):
+            found.setdefault(cell, []).append(place)
         return found
 
-    def _score(self, place: int) -> Score:
-        row = self.rows.row(place, named=True)
-        row |= {"cell_name": self.cell_name(row["cell"]), "calculation": json.loads(row["calculation"] or "{}")}
+    def _score(self, row: dict[str, Any]) -> Score:
+        calculation = json.loads(row["calculation"]) if row.get("calculation") else {}
+        row = row | {"cell_name": self.cell_name(row["cell"]), "calculation": calculation}
         return _for_the_public(row) if self.is_public else row
 
 
 def scored_runs(pinned: Snapshot, scores: pl.DataFrame, *, is_public: bool) -> dict[tuple[str, str], ScoredRun]:
-    by_run = scores.with_row_index("place").partition_by("cohort", "model", as_dict=True)
+    scores = scores.with_row_index("place")
+    by_run = scores.partition_by("cohort", "model", as_dict=True)
+    cell_rates = scores.filter(pl.col("cell").is_not_null(), metric=SUCCESS_RATE).drop("calculation")
+    cells = cell_rates.rows_by_key(["cohort", "model"], named=True, include_key=True)
     runs = [run for run in list_runs(pinned) if (run.cohort, run.model) in by_run]
     aliases = {version: _aliases(pinned, version) if is_public else {} for version in {run.version for run in runs}}
     models, found = Models(pinned), {}
     for run in runs:
         peers = [other.model for other in runs if other.cohort == run.cohort]
         previous, names = _previous(models, run.model, peers), [run.model, *models.find(run.model).former_names]
-        found[run.cohort, run.model] = ScoredRun(
-            run, by_run[run.cohort, run.model], names, previous, aliases[run.version], is_public
-        )
+        key = (run.cohort, run.model)
+        found[key] = ScoredRun(run, by_run[key], cells.get(key, []), names, previous, aliases[run.version], is_public)
     return found
 
 

@@ -121,10 +121,9 @@ class Site:
     def run_link(self, scored: ScoredRun) -> str:
         return page_name("model", scored.run.run_key)
 
-    def score_link(self, cohort: str, model: str, cell: str | None = None) -> str | None:
-        """To a score's calculation and its rollouts. None if the publication has no such run."""
-        scored = self.runs.get((cohort, model))
-        return self.list_link(scored, cell=cell) if scored else None
+    def score_link(self, scored: ScoredRun, cell: str | None) -> str:
+        """To the calculation of a cell's scores, or of the whole run's."""
+        return self.list_link(scored, cell=cell)
 
     def list_link(self, scored: ScoredRun, where: RolloutFilter | None = None, **changes: Any) -> str:
         """To the run's rollouts that pass a filter, given whole or by its fields."""

@@ -58,7 +58,6 @@ class StaticSite(Site):
         self._folder = folder
         self._unwritten: deque[Page] = deque()
         self._lists: dict[tuple[str, RolloutFilter], str] = {}
-        self._list_count = 0
         self._media: dict[str, str | None] = {}
         self._with_pages: set[str] = set()
         self._glimpses: dict[ScoredRun, pl.DataFrame] = {}
@@ -79,15 +78,19 @@ class StaticSite(Site):
         self._write(Page(LEFT_OUT, "What this copy leaves out", "left_out.html"))
         return self.contents
 
+    def score_link(self, scored: ScoredRun, cell: str | None) -> str:
+        if cell is None or self.has_details(scored):
+            return super().score_link(scored, cell)
+        self.contents.lists_left_out += 1
+        return LEFT_OUT
+
     def _list_link(self, scored: ScoredRun, where: RolloutFilter) -> str:
         where = RolloutFilter(cell=where.cell) if self.is_brief else where
         key = (scored.run.run_key, where)
         if key not in self._lists:
-            is_wanted = where.cell is None or self.has_details(scored)
-            if is_wanted and self._list_count < self.limits.lists:
-                self._list_count += 1
+            if len(self._lists) < self.limits.lists:
                 # Numbered, since a hash of the filter would let a guessed cell name be confirmed.
-                self._lists[key] = f"list-{self._list_count}.html"
+                self._lists[key] = f"list-{len(self._lists) + 1}.html"
                 self._unwritten.append(list_page(self, self._lists[key], scored, where))
             else:
                 self._lists[key] = LEFT_OUT
