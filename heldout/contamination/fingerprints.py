@@ -19,7 +19,7 @@ from heldout.storage.snapshot import Snapshot
 from heldout.storage.store import Store
 
 # A short answer, such as "Paris" or a refusal, is in every corpus.
-MIN_ANSWER_WORDS = 20
+_MIN_ANSWER_WORDS = 20
 _SAMPLED_SHINGLES = 128
 _TEXTS_AT_ONCE = 5_000
 # Some cohorts have no `input`, and use the question itself as the task's id.
@@ -72,7 +72,8 @@ def _rollout_texts(snapshot: Snapshot, batch: int) -> Iterator[pl.DataFrame]:
 
 
 def _long_texts(rows: pl.LazyFrame, part: str, *also: str) -> pl.DataFrame:
-    long = rows.filter(pl.col(part).str.len_bytes() >= 2 * MIN_ANSWER_WORDS - 1)
+    # The test for null lets Polars skip the files that lack the column.
+    long = rows.filter(pl.col(part).is_not_null(), pl.col(part).str.len_bytes() >= 2 * _MIN_ANSWER_WORDS - 1)
     return long.select("cohort", "task_digest", *also, part=pl.lit(part), text=part).collect()
 
 
@@ -82,7 +83,7 @@ def _fingerprint(texts: pl.DataFrame, rules: ContaminationRules) -> pl.DataFrame
 
     words = split_words(texts["text"].to_list())
     is_task_input = "rollout" not in texts.columns and texts["part"][0] == "input"
-    kept = np.flatnonzero(words.counts >= (1 if is_task_input else MIN_ANSWER_WORDS))
+    kept = np.flatnonzero(words.counts >= (1 if is_task_input else _MIN_ANSWER_WORDS))
     shingles = words.shingles(rules.shingle_words)
     starts = words.bounds[kept]
     ends = np.maximum(starts, words.bounds[kept + 1] - rules.shingle_words + 1)
