@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
 import polars as pl
 
-from heldout.contamination.targets import TARGET_SCHEMA, CheckedCohort, Targets
+from heldout.contamination.targets import ID_SCHEMA, TARGET_SCHEMA, CheckedCohort, Targets
 from heldout.errors import InputError
 from heldout.methodology.contamination import ContaminationRules
 
@@ -23,18 +24,23 @@ class _About:
 
 
 def export_targets(targets: Targets, path: Path) -> None:
+    """Writes the whole file or nothing."""
     # An id with spaces in it may well be the question itself.
     task = pl.when(pl.col("task").str.contains(r"\s|[^\x00-\x7f]{8}")).then("task_digest").otherwise("task")
-    names = targets.rows.select("cohort", "task", shown=task).unique()
+    names = targets.ids.filter(pl.col("rollout").is_null()).select("cohort", "task", shown=task).collect()
     shown = {(cohort, name): alias for cohort, name, alias in names.rows()}
     cohorts = [
         replace(cohort, uncheckable_tasks=[shown[cohort.cohort, name] for name in cohort.uncheckable_tasks])
         for cohort in targets.cohorts
     ]
     about = msgspec.json.encode(_About(_FORMAT, targets.rules.model_dump(), cohorts)).decode()
-    rows = targets.rows.drop("probe").with_columns(task.alias("task"), pl.col("slots").list.head(0))
-    with path.open("wb") as file:
-        rows.write_parquet(file, metadata={_ABOUT: about})
+    rows = pl.concat([targets.rows.lazy().drop("probe"), targets.ids], how="diagonal")
+    rows = rows.with_columns(task.alias("task"), pl.col("slots").list.head(0))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
+        unfinished = Path(scratch) / "fingerprints"
+        rows.sink_parquet(unfinished, metadata={_ABOUT: about})
+        unfinished.replace(path)
 
 
 def import_targets(path: Path) -> Targets:
@@ -44,7 +50,9 @@ def import_targets(path: Path) -> Targets:
             about = msgspec.json.decode(pl.read_parquet_metadata(file)[_ABOUT], type=_About)
         if about.format > _FORMAT:
             raise InputError(f"{path} was exported by a later Heldout. Upgrade Heldout.")
-        rows = pl.read_parquet(path, glob=False, schema=TARGET_SCHEMA)
-        return Targets.of(ContaminationRules.model_validate(about.rules), about.cohorts, rows)
+        rows, is_id = pl.scan_parquet(path, glob=False, schema=TARGET_SCHEMA), pl.col("part") == "id"
+        ids = rows.filter(is_id).select(ID_SCHEMA.names()).collect().lazy()
+        rules = ContaminationRules.model_validate(about.rules)
+        return Targets.of(rules, about.cohorts, rows.filter(~is_id).collect(), ids)
     except (KeyError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} is not a file of cohort fingerprints. {remedy}") from error

@@ -31,11 +31,9 @@ def record_names(file: str, rows_before: int) -> pl.Expr:
 def findings_of(release: str, hits: Iterable[pl.DataFrame], targets: Targets) -> pl.DataFrame:
     """One row for each task and record, with `cohort` and the columns of `contamination_findings` but `check`."""
     listed = _first_records(hits)
-    owners = targets.rows.select("probe", "cohort", "task", "task_digest", "rollout", "part", "key")
-    owners = owners.join(listed, on="probe", how="semi").sort("probe", "task", "rollout", "part")
-    owners = owners.unique(["probe", "task"], keep="first", maintain_order=True).with_columns(
-        tasks=pl.len().over("probe")
-    )
+    owners = targets.owners_of(listed["probe"]).sort("probe", "task", "rollout", "part")
+    owners = owners.unique(["probe", "cohort", "task"], keep="first", maintain_order=True)
+    owners = owners.with_columns(tasks=pl.len().over("probe"))
     # A group that many tasks and many records share would list every pair of them.
     room = owners.unique("probe").select("probe", room=(_ROWS_A_FINDING // pl.col("tasks")).clip(lower_bound=1))
     listed = listed.join(room, on="probe", maintain_order="left")

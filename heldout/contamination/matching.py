@@ -31,14 +31,13 @@ class Hit(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, probes: pl.DataFrame, rules: ContaminationRules) -> None:
-        self._rules = rules
+    def __init__(self, probes: pl.DataFrame, id_keys: Array, rules: ContaminationRules) -> None:
+        self._rules, self._id_keys, self._first_id_probe = rules, id_keys, probes.height
         texts, others = probes.drop_nulls("words"), probes.filter(pl.col("words").is_null())
         self._wholes, self._shingles, self._slots = (Postings.of(texts, name) for name in ("key", "shingles", "slots"))
         self._labels = Postings.of(others, "key")
         self._words, self._needed = (probes[name].fill_null(0).to_numpy() for name in ("words", "needed"))
         self._sizes, self._slot_counts = (probes[n].list.len().fill_null(0).to_numpy() for n in ("shingles", "slots"))
-        self._parts = probes["part"]
         self._has_short_texts = bool((texts["words"] + 1).is_in(list(_SHORT_WORDS)).any())
         pictures = probes.drop_nulls("frames")
         images, videos = pictures.filter(~pl.col("is_video")), pictures.filter("is_video")
@@ -90,9 +89,12 @@ class Matcher:
 
     def labels(self, labels: Sequence[str], keys: Array) -> Iterator[Hit]:
         """Ids and groups. A hit's place is that of its label."""
-        places, probes = self._labels.find(keys)
-        for place, probe, part in zip(places.tolist(), probes.tolist(), self._parts.gather(probes), strict=True):
-            yield Hit(place, probe, part, 1.0, labels[place], int(keys[place]))
+        first, last = (np.searchsorted(self._id_keys, keys, side) for side in ("left", "right"))
+        ids = np.flatnonzero(last > first)
+        found = {"group": self._labels.find(keys), "id": (ids, self._first_id_probe + first[ids])}
+        for kind, (places, probes) in found.items():
+            for place, probe in zip(places.tolist(), probes.tolist(), strict=True):
+                yield Hit(place, probe, kind, 1.0, labels[place], int(keys[place]))
 
     def picture(self, place: int, picture: Picture, key: int) -> Iterator[Hit]:
         """`key` is the hash of the file's label."""

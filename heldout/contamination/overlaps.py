@@ -30,8 +30,8 @@ def find_overlaps(
     """
     versions = held_out_cohorts(snapshot)
     targets = build_targets(store, snapshot, versions, rules, hash_media, with_rollouts=False)
-    targets = Targets.of(rules, targets.cohorts, targets.rows.filter(pl.col("part").is_in(["input", "group", "media"])))
-    matcher = Matcher(targets.probes, rules)
+    targets = targets.where(pl.col("part") != "expected")
+    matcher = Matcher(targets.probes, targets.id_keys, rules)
     matches = list(_scene_matches(targets, matcher))
     for version in versions:
         tasks = tasks_of(snapshot, version).select("task", text=TASK_TEXT).drop_nulls().collect()

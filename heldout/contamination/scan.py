@@ -10,13 +10,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 from filelock import FileLock
 
 from heldout.contamination.fields import RELEASE_LAYOUT
 from heldout.contamination.findings import record_names
-from heldout.contamination.shard_scan import PROBES_FILE, ScanJob, ShardResult, finished, scan_shard
+from heldout.contamination.shard_scan import IDS_FILE, PROBES_FILE, ScanJob, ShardResult, finished, scan_shard
 from heldout.contamination.shards import SHARD_BYTES, Shard, bundled, plan_shards
 from heldout.contamination.targets import Targets
 from heldout.contamination.words import datasketch_permutations
@@ -97,29 +98,24 @@ def scan_release(
     embeds = options.paraphrase_texts is not None
     shard_bytes = min(options.shard_bytes, _EMBEDDING_SHARD_BYTES) if embeds else options.shard_bytes
     shards = plan_shards(sources, shard_bytes)
-    probes = targets.probes.with_columns(slots=pl.col("slots").list.head(0))
     settings = [targets.rules.check_version, options.renames, options.keeps_fingerprints, options.keeps_signatures]
-    identity = [shards[0].root, sources, settings, embeds, _digest(probes)]
+    identity = [shards[0].root, sources, settings, embeds, _digest(targets)]
     permutations = datasketch_permutations() if options.keeps_fingerprints and options.keeps_signatures else None
     folder = scratch / digest_of(identity)[:24]
     job = ScanJob(folder, targets.rules, options.renames, options.keeps_fingerprints, permutations, embeds)
     with FileLock(scratch / f"{folder.name}.lock"):
         _forget_abandoned(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        probes.write_parquet(folder / PROBES_FILE)
+        # Only a check by stored signatures reads the slots.
+        targets.probes.with_columns(pl.col("slots").list.head(0)).write_parquet(folder / PROBES_FILE)
+        np.save(folder / IDS_FILE, targets.id_keys)
         if options.paraphrase_texts is not None:
             from heldout.contamination.paraphrases import embed_tasks
 
             report("Embedding the tasks")
             embed_tasks(folder, targets, options.paraphrase_texts)
         is_small = sum(shard.size for shard in shards) < 2 * shard_bytes and not any(s.has_media for s in shards)
-        run = partial(
-            _run,
-            job,
-            workers=workers,
-            is_small=is_small,
-            report=report,
-        )
+        run = partial(_run, job, workers=workers, is_small=is_small, report=report)
         scanned = Scanned(job, run([shard for shard in shards if shard.format != "media"]))
         # A file that a record names has been checked with that record, and with its groups.
         named = {path for rows in scanned.read("named_media") for path in rows["path"]}
@@ -162,8 +158,9 @@ def _forget_abandoned(scratch: Path) -> None:
                 shutil.rmtree(folder)
 
 
-def _digest(probes: pl.DataFrame) -> str:
-    digest = hashlib.sha256(b"".join(probes["frames"].drop_nulls()))
+def _digest(targets: Targets) -> str:
+    probes = targets.probes
+    digest = hashlib.sha256(b"".join([*probes["frames"].drop_nulls(), targets.id_keys.tobytes()]))
     for column in (probes["key"], probes["needed"], probes["shingles"].explode()):
         digest.update(column.fill_null(0).to_numpy().tobytes())
     return digest.hexdigest()

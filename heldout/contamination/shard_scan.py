@@ -26,7 +26,7 @@ from heldout.errors import InputError
 from heldout.hashing import digest_of
 from heldout.methodology.contamination import ContaminationRules
 
-PROBES_FILE = "probes.parquet"
+PROBES_FILE, IDS_FILE = "probes.parquet", "ids.npy"
 _BATCH_BYTES = 1 << 20
 _RECORD_OVERHEAD = 64
 _NO_CONTENT = "it has no text, media, id or group to check"
@@ -90,15 +90,15 @@ def scan_shard(job: ScanJob, shard: Shard) -> ShardResult:
 
 
 @lru_cache(maxsize=1)
-def matcher_of(folder: Path, rules: ContaminationRules) -> Matcher:
-    return Matcher(pl.read_parquet(folder / PROBES_FILE, glob=False), rules)
+def _matcher_of(folder: Path, rules: ContaminationRules) -> Matcher:
+    return Matcher(pl.read_parquet(folder / PROBES_FILE, glob=False), np.load(folder / IDS_FILE), rules)
 
 
 class _Scan:
     def __init__(self, job: ScanJob, shard: Shard, open_files: ExitStack) -> None:
         self.result = ShardResult()
         self._job, self._shard, self._open_files = job, shard, open_files
-        self._matcher = matcher_of(job.folder, job.rules)
+        self._matcher = _matcher_of(job.folder, job.rules)
         self._writers: dict[str, pq.ParquetWriter] = {}
         self._unreadable: list[tuple[int, str | None, str]] = []
         self._attempt = uuid4().hex[:8]

@@ -23,13 +23,12 @@ from heldout.wording import command, quoted
 
 
 def check_fingerprints(project: Project, release: Mapping[str, Any], targets: Targets, *, is_scanned: bool) -> None:
-
     has_signatures = release["hashing"] == targets.rules.hashing
     covers_text = has_signatures or targets.rows.filter(IS_TEXT).is_empty()
     # An estimate from signatures must not overrule what a scan measured exactly.
     is_open = pl.col("rollout").is_not_null() | (not is_scanned)
-    targets = Targets.of(targets.rules, targets.cohorts, targets.rows.filter(~IS_TEXT | (is_open & has_signatures)))
-    hits = _stored_hits(project, release, Matcher(targets.probes, targets.rules))
+    targets = targets.where(~IS_TEXT | (is_open & has_signatures))
+    hits = _stored_hits(project, release, Matcher(targets.probes, targets.id_keys, targets.rules))
     findings = findings_of(release["release"], hits, targets)
     kinds = ["id", "group", *(["exact", "near_duplicate"] if covers_text else []), "image", "video"]
     with project.store.batch("recheck", release["release"]) as batch:
@@ -37,7 +36,6 @@ def check_fingerprints(project: Project, release: Mapping[str, Any], targets: Ta
 
 
 def _stored_hits(project: Project, release: Mapping[str, Any], matcher: Matcher) -> Iterator[pl.DataFrame]:
-
     for stored in json.loads(release["fingerprint_files"]):
         if stored["holds"] == "texts" and not matcher.has_texts:
             continue
@@ -57,7 +55,6 @@ def _stored_hits(project: Project, release: Mapping[str, Any], matcher: Matcher)
 
 
 def _hits(holds: str, rows: pl.DataFrame, matcher: Matcher) -> Iterator[Hit]:
-
     if holds == "texts":
         signatures = np.frombuffer(b"".join(rows["signature"]), np.uint32).reshape(-1, PERMUTATIONS)
         signed = np.flatnonzero(rows["signature"].bin.size().to_numpy())

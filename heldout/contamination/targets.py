@@ -3,7 +3,9 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from heldout.cohorts.tables import HELD_OUT
@@ -14,20 +16,18 @@ from heldout.contamination.fingerprints import TASK_TEXT, rollout_basis, task_ba
 from heldout.contamination.pictures import Picture
 from heldout.contamination.status import inputs_digest, rollout_entries
 from heldout.contamination.tables import FINGERPRINTS
+from heldout.contamination.words import Array
 from heldout.methodology.contamination import ContaminationRules
 from heldout.rollouts.runs import stored_rollouts
 from heldout.storage.media import Media, decode_media
 from heldout.storage.snapshot import Snapshot
 from heldout.storage.store import Store
 
+_OWNER = ("cohort", "task", "task_digest", "rollout")
+ID_SCHEMA = pl.Schema({**dict.fromkeys(_OWNER, pl.String()), "part": pl.String(), "key": pl.Int64()})
 TARGET_SCHEMA = pl.Schema(
     {
-        "cohort": pl.String(),
-        "task": pl.String(),
-        "task_digest": pl.String(),
-        "rollout": pl.String(),
-        "part": pl.String(),
-        "key": pl.Int64(),
+        **ID_SCHEMA,
         "words": pl.Int64(),
         "shingles": pl.List(pl.Int64),
         "needed": pl.Int64(),
@@ -52,21 +52,43 @@ class CheckedCohort:
 
 @dataclass(frozen=True)
 class Targets:
-    """No text, id or group can be read from `rows`. Rows that need one lookup between them share a `probe`."""
+    """Hashes alone: no text, id or group can be read from them. A probe is one numbered thing to look up."""
 
     rules: ContaminationRules
     cohorts: list[CheckedCohort]
     rows: pl.DataFrame
+    """Texts, groups and media. The rows of one cohort that have the same `key` share a `probe`."""
+    ids: pl.LazyFrame
+    """There may be millions, so a scan gets only their keys. They take the probe numbers after those of `rows`."""
 
     @classmethod
-    def of(cls, rules: ContaminationRules, cohorts: list[CheckedCohort], rows: pl.DataFrame) -> "Targets":
+    def of(
+        cls, rules: ContaminationRules, cohorts: list[CheckedCohort], rows: pl.DataFrame, ids: pl.LazyFrame
+    ) -> "Targets":
         ordered = rows.select(TARGET_SCHEMA.names()).sort(pl.col("cohort").rank("dense"), "key", maintain_order=True)
         is_new = pl.any_horizontal(pl.col("cohort", "key").ne_missing(pl.col("cohort", "key").shift()))
-        return cls(rules, cohorts, ordered.with_columns(probe=(is_new.cum_sum() - 1).cast(pl.Int64)))
+        return cls(rules, cohorts, ordered.with_columns(probe=(is_new.cum_sum() - 1).cast(pl.Int64)), ids)
 
-    @property
+    def where(self, keep: pl.Expr) -> "Targets":
+        """With only some of `rows`."""
+        return Targets.of(self.rules, self.cohorts, self.rows.filter(keep), self.ids)
+
+    @cached_property
     def probes(self) -> pl.DataFrame:
-        return self.rows.drop("cohort", "task", "task_digest", "rollout").filter(pl.col("probe").diff().ne_missing(0))
+        return self.rows.drop(_OWNER).filter(pl.col("probe").diff().ne_missing(0))
+
+    @cached_property
+    def id_keys(self) -> Array:
+        """Sorted."""
+        return self.ids.select("key").collect()["key"].sort().unique(maintain_order=True).to_numpy()
+
+    def owners_of(self, probes: pl.Series) -> pl.DataFrame:
+        """The tasks and rollouts behind some probes."""
+        numbers = probes.unique().to_numpy()
+        of_ids = numbers[numbers >= self.probes.height]
+        hit = pl.DataFrame({"probe": of_ids, "key": self.id_keys[of_ids - self.probes.height]})
+        ids = self.ids.filter(pl.col("key").is_in(hit["key"].implode())).collect().join(hit, on="key")
+        return pl.concat([self.rows.filter(pl.col("probe").is_in(numbers)).select(ids.columns), ids])
 
 
 def build_targets(
@@ -80,7 +102,7 @@ def build_targets(
 ) -> Targets:
     """Without `hash_media`, only the very same media file is found."""
     update_fingerprints(store, snapshot, versions, rules)
-    cohorts, frames = [], [pl.DataFrame(schema=TARGET_SCHEMA)]
+    cohorts, frames, ids = [], [pl.DataFrame(schema=TARGET_SCHEMA)], [pl.LazyFrame(schema=ID_SCHEMA)]
     for version in versions:
         entries = rollout_entries(snapshot, version.cohort).filter(with_rollouts)
         tasks = tasks_of(snapshot, version).select("task", "task_digest", "groups", "media", text=TASK_TEXT).collect()
@@ -93,8 +115,9 @@ def build_targets(
         uncheckable = tasks.join(content, on="task", how="anti")["task"].sort().to_list()
         inputs = inputs_digest(snapshot, version)
         cohorts.append(CheckedCohort(version.cohort, version.cohort_version, inputs, kinds, tasks.height, uncheckable))
-        frames += [rows.with_columns(cohort=pl.lit(version.cohort)) for rows in (content, *_ids(owners))]
-    return Targets.of(rules, cohorts, pl.concat(frames, how="diagonal"))
+        frames.append(content.with_columns(cohort=pl.lit(version.cohort)))
+        ids += [rows.with_columns(cohort=pl.lit(version.cohort)) for rows in _ids(owners)]
+    return Targets.of(rules, cohorts, pl.concat(frames, how="diagonal"), pl.concat(ids, how="diagonal"))
 
 
 def _owners(snapshot: Snapshot, tasks: pl.DataFrame, run_keys: list[str]) -> pl.DataFrame:
@@ -120,14 +143,19 @@ def _texts(
     return texts.rename({"whole": "key"})
 
 
-def _ids(owners: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _ids(owners: pl.DataFrame) -> Iterator[pl.LazyFrame]:
     task = pl.when(pl.col("rollout").is_null()).then("task")
     either = pl.coalesce(task, "rollout_id")
     # A record's own `id` is often a row number, which says nothing unless the release calls it a task's or rollout's.
     distinctive = pl.when(either.str.len_chars() >= 5, either.str.contains(r"\D")).then(either)
-    for label in ("task_id " + task, "rollout_id " + pl.col("rollout_id"), "rollout_id " + pl.col("rollout")):
-        yield _labelled(owners.with_columns(label=label).drop_nulls("label"), "id")
-    yield _labelled(owners.with_columns(label="id " + distinctive).drop_nulls("label"), "id")
+    of_rollouts = ("rollout_id " + pl.col(name) for name in ("rollout_id", "rollout"))
+    for label in ("task_id " + task, *of_rollouts, "id " + distinctive):
+        labels = owners.select(label).to_series()
+        keys = np.zeros(owners.height, np.int64)
+        keys[labels.is_not_null().to_numpy()] = label_keys(labels.drop_nulls())
+        # Filtering lazily lets every kind of id share the one copy of its owners.
+        rows = owners.select("task", "task_digest", "rollout").with_columns(key=keys, has_id=labels.is_not_null())
+        yield rows.lazy().filter("has_id").drop("has_id").with_columns(part=pl.lit("id"))
 
 
 def _groups(owners: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
