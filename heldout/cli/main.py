@@ -20,8 +20,14 @@ See it work with `heldout demo`. For your own data: `heldout init`, `heldout add
 Exit status: 0 done; 1 a gate said no; 2 bad input or usage, with nothing stored.
 """
 _PANELS = (
-    *("Start", "Bring data in", "Contamination", "Audit and publish"),
-    *("Read results", "Leaderboards", "Serve", "Operate"),
+    "Start",
+    "Bring data in",
+    "Contamination",
+    "Audit and publish",
+    "Read results",
+    "Leaderboards",
+    "Serve",
+    "Operate",
 )
 
 
@@ -60,8 +66,9 @@ def build_app() -> typer.Typer:
 def _keep_only_the_command_called(app: typer.Typer, arguments: list[str]) -> None:
     """Typer prepares every option of every command before it looks at the arguments, which is slow."""
     words = arguments[2:] if arguments[:1] == ["--project"] else arguments
-    commands = [c for c in app.registered_commands if [c.name or getattr(c.callback, "__name__", "")] == words[:1]]
-    groups = [group for group in app.registered_groups if [group.name] == words[:1]]
+    called = words[0] if words else None
+    commands = [one for one in app.registered_commands if called == (one.name or getattr(one.callback, "__name__", ""))]
+    groups = [group for group in app.registered_groups if called == group.name]
     if commands or groups:
         app.registered_commands, app.registered_groups = commands, groups
 

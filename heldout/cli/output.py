@@ -10,6 +10,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+from rich.tree import Tree
+
+Node = tuple[str, Sequence["Node"]]
+"""A line of a tree, and the branches below it."""
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _WIDTH_WHEN_PIPED = 200
@@ -46,6 +50,15 @@ def print_table(
     _console().print(table)
 
 
+def print_tree(title: str, nodes: Iterable[Node]) -> None:
+    def grow(tree: Tree, branches: Iterable[Node]) -> Tree:
+        for text, below in branches:
+            grow(tree.add(plain(text)), below)
+        return tree
+
+    _console().print(grow(Tree(plain(title, "bold")), nodes))
+
+
 @contextmanager
 def working(message: str) -> Iterator[Callable[[str], None]]:
     """Shows a spinner on a terminal's stderr, and yields a function that changes its message."""
@@ -55,6 +68,10 @@ def working(message: str) -> Iterator[Callable[[str], None]]:
 
 def percent(rate: float | None) -> str:
     return "–" if rate is None else f"{rate:.1%}"
+
+
+def kappa_text(kappa: float | None) -> str:
+    return "undefined" if kappa is None else f"{kappa:.2f}"
 
 
 def _console(*, stderr: bool = False) -> Console:

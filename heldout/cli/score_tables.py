@@ -1,5 +1,6 @@
 """Prints a publication's scores for a person."""
 
+import json
 from typing import TYPE_CHECKING, Any
 
 from natsort import natsorted
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
 Score = dict[str, Any]
 _NUMBERS = ("Score", "Judge", "n", "Audited", "Agree")
 _HEADLINES = ("success_rate", "progress")
-_MODELS_ABREAST = 3
+_MODELS_PER_TABLE = 3
+_DISCLOSURES_SHOWN = 10
+_MANY_ROLLOUTS = 50
 _UNITS = {"usd": "${}", "seconds": "{} s"}
 _STATUS_STYLES = {"awaiting_audit": "yellow", "withheld": "red"}
 
@@ -31,14 +34,28 @@ def print_scores(publication: "Publication", scores: "pl.DataFrame", *, by_cell:
             _print_metric([row for row in shown if row["metric"] == metric])
         _print_others([row for row in shown if row["metric"] not in _HEADLINES and row["cell"] is None])
         _print_notes([row for row in shown if row["cell"] is None])
-    if publication.disclosures:
-        say("\nDisclosed:")
-    for note in publication.disclosures[:10]:
-        say(f"  {note}")
-    if len(publication.disclosures) > 10:
-        say(f"  and {len(publication.disclosures) - 10:,} more, in `heldout publications --json`")
+    _print_disclosures(publication.disclosures)
+    if _may_have_few_tasks(publication, scores):
+        say("\nA few tasks give a wide interval, however many trials each has. To score these very tasks,")
+        say("put `scoring: {population: these_tasks_only}` in a new methodology file.")
     if not by_cell and scores["cell"].count():
         say("\nFor each cell: heldout scores --cells", "dim")
+
+
+def _print_disclosures(notes: list[str]) -> None:
+    if notes:
+        say("\nDisclosed:")
+    for note in notes[:_DISCLOSURES_SHOWN]:
+        say(f"  {note}")
+    if len(notes) > _DISCLOSURES_SHOWN:
+        say(f"  and {len(notes) - _DISCLOSURES_SHOWN:,} more, in `heldout publications --json`")
+
+
+def _may_have_few_tasks(publication: "Publication", scores: "pl.DataFrame") -> bool:
+    """A run with many rollouts is rarely thin for any other reason."""
+    thin = scores.filter(scores["cell"].is_null(), metric="success_rate", status="published", thin=True)
+    population = json.loads(publication.rules)["scoring"]["population"]
+    return population == "tasks_like_these" and (thin["n"] >= _MANY_ROLLOUTS).any()
 
 
 def _print_others(rows: list[Score]) -> None:
@@ -48,10 +65,10 @@ def _print_others(rows: list[Score]) -> None:
     models = list(dict.fromkeys(row["model"] for row in rows))
     cells = {(row["metric"], row["model"]): _score_with_interval(row) for row in rows}
     metrics = natsorted({row["metric"] for row in rows})
-    for start in range(0, len(models), _MODELS_ABREAST):
-        abreast = models[start : start + _MODELS_ABREAST]
+    for start in range(0, len(models), _MODELS_PER_TABLE):
+        shown = models[start : start + _MODELS_PER_TABLE]
         say()
-        print_table(["Metric", *abreast], [[name, *(cells.get((name, m)) for m in abreast)] for name in metrics])
+        print_table(["Metric", *shown], [[name, *(cells.get((name, m)) for m in shown)] for name in metrics])
 
 
 def _print_metric(rows: list[Score]) -> None:
@@ -82,20 +99,23 @@ def _print_notes(rows: list[Score]) -> None:
         pairs = counted(first["n_human_pairs"], "pair")
         measured = f"{percent(first['human_agreement'])} on {pairs}" if first["n_human_pairs"] else "not measured"
         say(f"Agreement between reviewers: {measured}.")
-    for status in ("unchecked", "clean"):
-        if all(row["contamination"] == status for row in rows):
-            hint = " See `heldout check-release --help`." if status == "unchecked" else ""
-            say(f"Contamination: {status}.{hint}")
-            break
-    else:
-        by_model = {row["model"]: row["contamination"] for row in rows}
-        say("Contamination: " + "; ".join(f"{model} {status}" for model, status in by_model.items()) + ".")
+    say(f"Contamination: {_contamination(rows)}")
     explained = set()
     for row in rows:
         if row["reason"] and (row["model"], row["reason"]) not in explained:
             explained.add((row["model"], row["reason"]))
             subject = row["model"] if row["metric"] == "success_rate" else f"{row['model']}, {row['metric']}"
             say(f"{subject}: {row['reason']}", _STATUS_STYLES[row["status"]])
+
+
+def _contamination(rows: list[Score]) -> str:
+    by_model = {row["model"]: row["contamination"] for row in rows}
+    statuses = set(by_model.values())
+    if statuses == {"unchecked"}:
+        return "unchecked. See `heldout check-release --help`."
+    if statuses == {"clean"}:
+        return "clean."
+    return "; ".join(f"{model} {status}" for model, status in by_model.items()) + "."
 
 
 def _number(value: float, unit: str) -> str:

@@ -33,11 +33,7 @@ AUDIT_SIZE = 100
 LEFT_TO_REVIEW = 10
 _SEED = 1
 _MARKER = "DEMO.txt"
-_REVIEWERS: dict[QueueName, str] = {
-    "first": "simulated-1",
-    "second": "simulated-2",
-    "disputed": "simulated-3",
-}
+_REVIEWERS: dict[QueueName, str] = {"first": "simulated-1", "second": "simulated-2", "disputed": "simulated-3"}
 
 
 @dataclass(frozen=True)
@@ -82,11 +78,7 @@ def _build(folder: Path, run_flow: Callable[[Project], object], report: Callable
             check_release(project, Request([str(data / "training.csv")], "simulated-training"), models=[model])
             runs = list_runs(project.store.snapshot(), model=model)
             judge_runs(project, project.store.snapshot(), rules, runs)
-            for queue, reviewer in _REVIEWERS.items():
-                sheet = data / f"audit-{model}-{queue}.csv"
-                export_sheet(project, sheet, SheetOptions(AUDIT_SIZE, model, queue=queue, unblind=True))
-                _fill_in(sheet, rollouts, random)
-                import_sheet(project, sheet, ImportOptions(reviewer))
+            _audit(project, model, rollouts, data, random)
             if moment == days[-1]:
                 draw_audit(project, project.store.snapshot(), rules, runs, AUDIT_SIZE + LEFT_TO_REVIEW)
                 run_flow(project)
@@ -104,10 +96,14 @@ def _new_project(folder: Path) -> Project:
     return init_project(folder, _SEED)
 
 
-def _fill_in(sheet: Path, rollouts: pl.DataFrame, random: np.random.Generator) -> None:
-    rows = pl.read_csv(sheet, infer_schema=False, glob=False)
-    endings = rows.select("rollout_id").join(rollouts, on="rollout_id", how="left", maintain_order="left")["ending"]
-    rows.with_columns(simulate_review(endings, random)).write_csv(sheet)
+def _audit(project: Project, model: str, rollouts: pl.DataFrame, data: Path, random: np.random.Generator) -> None:
+    for queue, reviewer in _REVIEWERS.items():
+        sheet = data / f"audit-{model}-{queue}.csv"
+        export_sheet(project, sheet, SheetOptions(AUDIT_SIZE, model, queue=queue, unblind=True))
+        rows = pl.read_csv(sheet, infer_schema=False, glob=False)
+        endings = rows.select("rollout_id").join(rollouts, on="rollout_id", how="left", maintain_order="left")["ending"]
+        rows.with_columns(simulate_review(endings, random)).write_csv(sheet)
+        import_sheet(project, sheet, ImportOptions(reviewer))
 
 
 def _claim(folder: Path) -> None:
@@ -130,7 +126,7 @@ def _empty(folder: Path) -> None:
 
 def _marker_text(folder: Path) -> str:
     """Changes when someone edits a file or records a fact, but not when the flow merely runs."""
-    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and path.name != _MARKER]
-    visible = [(path.relative_to(folder), file_digest(path)) for path in files if ".heldout" not in path.parts]
+    names = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file() and path.name != _MARKER]
+    visible = [(name, file_digest(folder / name)) for name in names if ".heldout" not in name.parts]
     state = digest_of([visible, open_project(folder).store.snapshot().digest()])
     return f"Everything in this project is simulated: the robots, their videos, the judge and the reviewers.\n{state}\n"

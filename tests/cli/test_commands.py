@@ -5,6 +5,8 @@ import pytest
 import typer
 
 from heldout.cli.main import build_app
+from heldout.methodology.files import load_methodology
+from heldout.methodology.rules import Rules
 
 
 def leaf_commands(group, path=()):
@@ -19,10 +21,8 @@ def test_every_command_has_an_example_and_takes_a_project():
     commands = dict(leaf_commands(typer.main.get_command(build_app())))
     assert ("audit", "export") in commands
     assert [path for path, command in commands.items() if "heldout " not in command.help] == []
-    options = {path: {name for option in command.params for name in option.opts} for path, command in commands.items()}
-    assert [
-        path for path in [("add",), ("run",), ("scores",), ("verify",)] if not {"--project", "--json"} <= options[path]
-    ] == []
+    has_project = {path: any("--project" in option.opts for option in one.params) for path, one in commands.items()}
+    assert [path for path in commands if not has_project[path]] == [("stack",)]
 
 
 @pytest.mark.parametrize("command", ["scores", "rollouts", "verify", "cohort list", "audit status"])
@@ -52,9 +52,6 @@ def test_init_overwrites_nothing(lab):
 
 
 def test_the_template_spells_out_the_defaults(lab):
-    from heldout.methodology.files import load_methodology
-    from heldout.methodology.rules import Rules
-
     assert load_methodology(lab.project).rules.digest == Rules().digest
 
 
@@ -68,3 +65,27 @@ def test_an_unknown_name_gets_a_suggestion(lab):
     lab.add("model,task,verified\npolicy-v1,t,1\n")
     lab.publish()
     assert "Did you mean 'policy-v1'?" in lab.cli("scores", "--model", "polcy-v1", code=2).err
+
+
+def test_a_verdict_column_that_was_not_mapped_is_pointed_out(lab):
+    table = "model,task,success\nm,t,1\n"
+    assert "--map COLUMN=verified" in lab.add(table).out
+    mapped = lab.add(table, "--map", "success=verified").out
+    assert "Added verdicts to cohort 'c'" in mapped
+    assert "--map" not in mapped
+
+
+def test_a_sheet_that_nobody_filled_in_does_not_lead_on_to_a_run(lab):
+    lab.add("model,task,judge\nm,t,1\n")
+    assert "Next: heldout audit export" in lab.cli("audit", "status").out
+    lab.cli("audit", "export", "audit.csv")
+    assert lab.cli("audit", "import", "audit.csv").out.endswith("save audit.csv, and import it again.\n")
+
+
+def test_a_lab_with_few_tasks_hears_how_to_narrow_its_interval(lab):
+    lab.add([{"model": "m", "task": task, "verified": trial < 10 * task} for task in (1, 2, 4) for trial in range(50)])
+    lab.publish()
+    assert "these_tasks_only" in lab.cli("scores").out
+    lab.methodology("v2", scoring={"population": "these_tasks_only"})
+    lab.publish()
+    assert "these_tasks_only" not in lab.cli("scores").out

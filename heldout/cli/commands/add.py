@@ -24,7 +24,7 @@ def register(app: typer.Typer) -> None:
 
 
 def add(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Rollout tables, or another tool's logs.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Rollout tables, or another tool's logs.")],
     cohort: Annotated[str, typer.Option(metavar="NAME", help="If it is new, it is frozen from these tasks.")],
     renames: MapOption = None,
     model: _ModelOfRows = None,
@@ -61,11 +61,10 @@ def _describe(added: "Added", dry_run: bool) -> None:
     if not (added.rollouts or added.pre_grades or added.human_labels):
         return say(f"Nothing is new in these {counted(added.rows, 'row')}, so nothing changed.")
     cohort = f"{'the new ' if added.is_new_cohort else ''}cohort {quoted(added.cohort)} v{added.cohort_version}"
-    of_models = f" of {listed(added.models, 5)}" if added.models else ""
-    batch = "" if dry_run else f" (batch {added.batch})"
-    say(f"{'Would add' if dry_run else 'Added'} {counted(added.rollouts, 'rollout')}{of_models} to {cohort}{batch}.")
+    what = f"{counted(added.rollouts, 'rollout')} of {listed(added.models, 5)}" if added.rollouts else "verdicts"
+    say(f"Would add {what} to {cohort}." if dry_run else f"Added {what} to {cohort} (batch {added.batch}).")
     counts = {
-        "pre-grades": added.pre_grades,
+        "pre-grades (judge or verified)": added.pre_grades,
         "human labels": added.human_labels,
         "aborted": added.aborted,
         "harness errors": added.errors,
@@ -76,6 +75,9 @@ def _describe(added: "Added", dry_run: bool) -> None:
             say(f"  {name}: {count:,}")
     if metadata := [name for name, reading in added.columns.items() if reading == "metadata"]:
         say(f"  kept as metadata: {listed(metadata)}")
+        if not (added.pre_grades or added.human_labels):
+            say("No row has a verdict. If one of those columns holds it, repeat this with:", "yellow")
+            say("  --map COLUMN=judge, or --map COLUMN=verified for a check that you trust", "yellow")
     return say("Nothing was stored." if dry_run else "Next: heldout run")
 
 

@@ -6,16 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from heldout.cli.options import (
-    CohortOption,
-    JsonOption,
-    MapOption,
-    ModelOption,
-    ProjectOption,
-    parse_map,
-    project_at,
-)
-from heldout.cli.output import percent, print_json, print_table, say, working
+from heldout.cli.options import CohortOption, JsonOption, MapOption, ModelOption, ProjectOption, parse_map, project_at
+from heldout.cli.output import kappa_text, percent, print_json, print_table, say, working
 from heldout.wording import command, counted
 
 if TYPE_CHECKING:
@@ -34,7 +26,7 @@ def register(app: typer.Typer) -> None:
 
 def export(
     file: _Sheet,
-    size: Annotated[int | None, typer.Option(min=1, metavar="N", help="Draw to N rollouts a run.")] = None,
+    size: Annotated[int | None, typer.Option(min=1, metavar="N", help="Raise the draw to N rollouts a run.")] = None,
     cell: Annotated[str | None, typer.Option(metavar="NAME", help="Top up this cell alone.")] = None,
     queue: Annotated[
         Literal["first", "second", "disputed"],
@@ -104,6 +96,8 @@ def import_labels(
     for note, count in notes.items():
         if count:
             say(f"  {count:,} {note}")
+    if imported.blank and not (imported.labels or imported.unchanged):
+        return say(f"Fill in `outcome`, save {file}, and import it again.")
     return say("Next: heldout run")
 
 
@@ -127,47 +121,37 @@ def status(
     statuses = audit_statuses(project_at(project), model=model, cohort=cohort, half_width=within / 100)
     if as_json:
         return print_json([asdict(run) for run in statuses])
-    headers = [
-        "Model",
-        "Audited",
-        "Waiting",
-        "Second",
-        "Disputed",
-        "Agree",
-        "Kappa",
-        f"For ±{within:g} points",
-    ]
+    if not statuses:
+        return say("There are no rollouts yet. Run: heldout add FILE --cohort NAME")
+    headers = ["Model", "Audited", "Waiting", "Second", "Disputed", "Agree", "Kappa", f"For ±{within:g} points"]
     for name in dict.fromkeys(run.cohort for run in statuses):
         runs = [run for run in statuses if run.cohort == name]
         print_table(headers, map(_status_row, runs), title=name, right=headers[1:-1])
         pairs = sum((run.human_pairs for run in runs), Confusion())
-        measured = f"{percent(pairs.agreement)} on {counted(int(pairs.total), 'pair')}, kappa {_kappa(pairs.kappa)}"
-        say(f"Agreement between reviewers: {measured if pairs.total else 'not measured'}.")
+        if pairs.total:
+            measured = f"{percent(pairs.agreement)} on {counted(int(pairs.total), 'pair')}"
+            say(f"Agreement between reviewers: {measured}, kappa {kappa_text(pairs.kappa)}.")
+        elif any(run.audited for run in runs):
+            say("Agreement between reviewers: not measured.")
         if outside := sum(run.outside_sample for run in runs):
-            say(f"{counted(outside, 'label')} outside the random sample do not count yet.")
-    return None if statuses else say("There are no rollouts yet. Run: heldout add FILE --cohort NAME")
+            say(f"Not counted yet: {counted(outside, 'label')} outside the random sample.")
+        say()
+    if any(run.waiting or run.needed_to_publish for run in statuses):
+        say("Next: heldout audit export audit.csv")
+    return None
 
 
 def _status_row(run: "AuditStatus") -> list[object]:
-    plan = run.plan
-    if plan is None or run.needed_to_publish:
-        advice = f"first, {run.needed_to_publish:,} more to publish" if plan else ""
-    elif plan.more_labels is None:
-        advice = f"more tasks: labels can reach ±{plan.best_half_width * 100:.1f}"
-    else:
-        advice = f"{plan.more_labels:,} more: --size {plan.size}" if plan.more_labels else "reached"
-    kappa = "–" if run.agreement is None else _kappa(run.kappa)
-    return [
-        run.model,
-        run.audited,
-        run.waiting,
-        run.waiting_second,
-        run.disputed,
-        percent(run.agreement),
-        kappa,
-        advice,
-    ]
+    counts = [run.audited, run.waiting, run.waiting_second, run.disputed]
+    kappa = "–" if run.agreement is None else kappa_text(run.kappa)
+    return [run.model, *counts, percent(run.agreement), kappa, _advice(run)]
 
 
-def _kappa(kappa: float | None) -> str:
-    return "undefined" if kappa is None else f"{kappa:.2f}"
+def _advice(run: "AuditStatus") -> str:
+    if run.plan is None:
+        return ""
+    if run.needed_to_publish:
+        return f"first, {run.needed_to_publish:,} more to publish"
+    if run.plan.more_labels is None:
+        return f"more tasks: labels can reach ±{run.plan.best_half_width * 100:.1f}"
+    return f"{run.plan.more_labels:,} more: --size {run.plan.size}" if run.plan.more_labels else "reached"

@@ -68,7 +68,7 @@ def list_cohorts(project: ProjectOption = None, as_json: JsonOption = False) -> 
 
 def show(
     name: _Name,
-    number: Annotated[int | None, typer.Option("--version", min=1, help="An earlier version.")] = None,
+    number: Annotated[int | None, typer.Option("--version", min=1, metavar="N", help="An earlier version.")] = None,
     export: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the task table, to edit it.")] = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,
@@ -88,10 +88,7 @@ def show(
         export_tasks(opened, tasks, export)
     if as_json:
         return print_json(asdict(version) | {"coverage": coverage(tasks), "task_table": tasks.to_dicts()})
-    say(
-        f"{version.cohort} v{version.cohort_version}: {counted(version.tasks, 'task')}, {version.state}",
-        "bold",
-    )
+    say(f"{version.cohort} v{version.cohort_version}: {counted(version.tasks, 'task')}, {version.state}", "bold")
     for column, counts in coverage(tasks).items():
         say()
         print_table([column, "Tasks"], [(value, f"{count:,}") for value, count in counts.items()], right=["Tasks"])

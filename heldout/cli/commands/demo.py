@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,7 +18,7 @@ def register(app: typer.Typer) -> None:
 
 
 def demo(
-    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="heldout-demo, if left out.")] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="heldout-demo, if left out.")] = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -41,20 +41,8 @@ def demo(
         return print_json(rows)
     say("Three simulated robot policies. A simulated judge grades their videos, and passes")
     say("many failures in dim light. Simulated reviewers audit a sample of its verdicts.\n")
-    lines = [
-        (
-            *(
-                row["model"],
-                percent(row["truth"]),
-                percent(row["judge_value"]),
-                plain(percent(row["value"]), "bold"),
-            ),
-            *(f"{percent(row['low'])} – {percent(row['high'])}", f"{row['n_audited']} of {row['n']}"),
-        )
-        for row in rows
-    ]
     headers = ["Model", "Truth", "Judge", "Corrected", "95% interval", "Audited"]
-    print_table(headers, lines, right=headers[1:])
+    print_table(headers, map(_cells, rows), right=headers[1:])
     steps = {
         "Scores by cell": ("scores", "--cells"),
         "Check the judge": ("judges",),
@@ -65,10 +53,16 @@ def demo(
     }
     say()
     for purpose, words in steps.items():
-        say(f"{purpose + ':':<19}{_how_to_call()}{command(*words, '--project', folder)}")
+        say(f"{purpose + ':':<19}{_command_prefix()}{command(*words, '--project', folder)}")
     return say(f"{'The report:':<19}{(report_folder(built.project) / 'index.html').resolve().as_uri()}")
 
 
-def _how_to_call() -> str:
+def _cells(row: dict[str, Any]) -> list[object]:
+    rates = [percent(row["truth"]), percent(row["judge_value"]), plain(percent(row["value"]), "bold")]
+    interval = f"{percent(row['low'])} – {percent(row['high'])}"
+    return [row["model"], *rates, interval, f"{row['n_audited']} of {row['n']}"]
+
+
+def _command_prefix() -> str:
     """After `make demo` the environment is not active, so the command needs its folder."""
     return "" if shutil.which("heldout") else f"{os.path.relpath(Path(sys.executable).parent)}{os.sep}"

@@ -7,18 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from heldout.cli.options import CohortOption, JsonOption, MethodologyOption, ModelOption, ProjectOption, project_at
-from heldout.cli.output import print_json, say
+from heldout.cli.output import Node, print_json, print_tree, say
 from heldout.wording import counted, quoted
 
 if TYPE_CHECKING:
     from heldout.judges.details import Citation, Details, Finding
     from heldout.query.judges import Label
 
-Node = tuple[str, Sequence["Node"]]
-
 
 def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel="Audit and publish")(explain)
+    app.command(rich_help_panel="Read results")(explain)
 
 
 def explain(
@@ -42,26 +40,17 @@ def explain(
     say(f"{found.model} on {found.cohort}, task {found.task} ({found.rollout})", "bold")
     if found.input:
         say(f"Task: {quoted(found.input, 200)}")
-    say(
-        f"Stands: {found.outcome} (from {found.source})" if found.outcome else f"No label stands; it is {found.status}."
-    )
+    if found.outcome:
+        say(f"The label that stands: {found.outcome} (source: {found.source})")
+    else:
+        say(f"It has no label. Its status is {found.status}.")
     if found.contested_reason:
         say(f"Contested: {found.contested_reason}", "yellow")
     for label in found.labels:
         about = f"{label.author} ({label.details.judge_model or label.source})"
-        say(f"\n{about}: {label.outcome or 'no verdict'}{_confidence(label.confidence)}", "bold")
-        for line in _lines(list(_label_nodes(label))):
-            say(line)
+        say()
+        print_tree(f"{about}: {label.outcome or 'no verdict'}{_confidence(label.confidence)}", _label_nodes(label))
     return None
-
-
-def _lines(nodes: Sequence[Node], indent: str = "") -> Iterator[str]:
-    for place, (text, children) in enumerate(nodes, 1):
-        branch, below = ("└─ ", "   ") if place == len(nodes) else ("├─ ", "│  ")
-        first, *rest = text.split("\n")
-        yield indent + branch + first
-        yield from (f"{indent}{below}{'│' if children else ' '} {line}" for line in rest)
-        yield from _lines(children, indent + below)
 
 
 def _label_nodes(label: "Label") -> Iterator[Node]:
@@ -71,17 +60,22 @@ def _label_nodes(label: "Label") -> Iterator[Node]:
     if details.reason or details.evidence:
         yield f"Reason: {details.reason or ''}", _citations(details.evidence)
     yield from _rubric_nodes(details)
-    facts = {"Mistake": label.mistake_type, "Stage": label.failure_stage, "Contested": label.contested_reason}
-    yield from ((f"{name}: {value}", ()) for name, value in (facts | {"Note": label.note}).items() if value)
+    facts = {
+        "Mistake": label.mistake_type,
+        "Stage": label.failure_stage,
+        "Contested": label.contested_reason,
+        "Note": label.note,
+    }
+    yield from ((f"{name}: {value}", ()) for name, value in facts.items() if value)
     yield from ((note, ()) for note in details.notes)
     for reply in details.failed_replies:
         yield f"Unusable reply, as {reply.problem}: {quoted(reply.raw, 200)}", ()
     if usage := details.usage:
         tokens = usage.input_tokens + usage.output_tokens
-        spent = [f"{tokens:,} tokens"] * bool(tokens) + [f"${usage.cost_usd or 0:.4f}"] * bool(usage.cost_usd)
-        yield ", ".join([counted(usage.calls, "call"), *spent]), ()
+        spent = (f", {tokens:,} tokens" if tokens else "") + (f", ${usage.cost_usd:.4f}" if usage.cost_usd else "")
+        yield counted(usage.calls, "call") + spent, ()
     elif details.case_key:
-        yield "Copied from an identical case.", ()
+        yield "This grade was reused from an identical rollout.", ()
 
 
 def _rubric_nodes(details: "Details") -> Iterator[Node]:

@@ -1,24 +1,18 @@
 """`heldout batches`, `heldout retract` and `heldout publications`."""
 
+import json
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from heldout.cli.options import (
-    CohortOption,
-    JsonOption,
-    MethodologyOption,
-    ModelOption,
-    ProjectOption,
-    project_at,
-)
+from heldout.cli.options import CohortOption, JsonOption, MethodologyOption, ModelOption, ProjectOption, project_at
 from heldout.cli.output import print_json, print_table, say
 
 
 def register(app: typer.Typer) -> None:
     app.command(rich_help_panel="Bring data in")(retract)
-    app.command(rich_help_panel="Read results")(batches)
+    app.command(rich_help_panel="Bring data in")(batches)
     app.command(rich_help_panel="Read results")(publications)
 
 
@@ -56,7 +50,10 @@ def batches(project: ProjectOption = None, as_json: JsonOption = False) -> None:
         return print_json(rows)
     lines = [
         (
-            *(row["batch"], f"{row['recorded_at']:%Y-%m-%d %H:%M}", row["action"], row["origin"]),
+            row["batch"],
+            f"{row['recorded_at']:%Y-%m-%d %H:%M}",
+            row["action"],
+            row["origin"],
             ", ".join(f"{table['rows']:,} {table['table']}" for table in row["tables"]),
             row["retracted"],
         )
@@ -72,8 +69,6 @@ def publications(
 
     Example: `heldout publications --methodology v1`
     """
-    import json
-
     from heldout.query.publications import list_publications
 
     found = list_publications(project_at(project).store.snapshot(), methodology)

@@ -14,7 +14,7 @@ def register(app: typer.Typer) -> None:
 
 
 def init(
-    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="This folder, if left out.")] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="This folder, if left out.")] = None,
     seed: Annotated[
         int | None,
         typer.Option(min=0, max=2**53, help="Fix the audit's random order. By default nobody can foresee it."),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from heldout.cli.options import CohortOption, JsonOption, MethodologyOption, ModelOption, ProjectOption, project_at
-from heldout.cli.output import percent, print_json, print_table, say, working
+from heldout.cli.output import kappa_text, percent, print_json, print_table, say, working
 from heldout.wording import counted, quoted
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def try_draft(
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Try a draft's judges and rubrics on human labels, which then leave later judges' agreement.
+    """Try a draft's judges and rubrics against human labels. Those labels then stop counting for later judges.
 
     Example: `heldout judges try draft.yaml`
     """
@@ -93,7 +93,8 @@ def try_draft(
         return print_json([asdict(judge) for judge in tried])
     for judge in tried:
         say(f"{judge.judge}, on {counted(judge.labels, 'label')}", "bold")
-        say(f"Agreement {percent(judge.agreement)}, kappa {_kappa(judge.kappa)}, {judge.no_verdict:,} with no verdict.")
+        agreement = f"Agreement {percent(judge.agreement)}, kappa {kappa_text(judge.kappa)}"
+        say(f"{agreement}, {judge.no_verdict:,} with no verdict.")
         if judge.current_agreement is not None:
             say(f"The pre-grades in force agree on {percent(judge.current_agreement)} of the same labels.")
         _print_confusion(judge.confusion)
@@ -134,12 +135,18 @@ def _print_calibration(found: "Calibration") -> None:
         say(f"Left out: {counted(found.tuning_labels, 'label')} that drafts were tried on.")
     if not (overall := found.overall):
         return say("No verdict has been audited yet. Run: heldout audit export audit.csv\n")
-    say(f"Agreement: {_agreement(overall)} on {counted(overall.labels, 'human label')}, kappa {_kappa(found.kappa)}.")
+    labels = counted(overall.labels, "human label")
+    say(f"Agreement: {_agreement(overall)} on {labels}, kappa {kappa_text(found.kappa)}.")
     _print_confusion(found.confusion)
     if found.confidence_auroc is not None:
         say(f"It is surer when right than when wrong {found.confidence_auroc:.0%} of the time (chance is 50%).")
-    tables = {"Confidence": found.by_confidence, "Model": found.by_model, "Output length": found.by_length}
-    for title, slices in (tables | {"Week graded": found.by_week}).items():
+    tables = {
+        "Confidence": found.by_confidence,
+        "Model": found.by_model,
+        "Output length": found.by_length,
+        "Week graded": found.by_week,
+    }
+    for title, slices in tables.items():
         if slices:
             headers = [title, "Labels", "Agreement", "Judge passes", "People pass", "Bias"]
             print_table(headers, map(_slice_row, slices), right=headers[1:])
@@ -170,16 +177,12 @@ def _print_disagreements(disagreements: Sequence["Disagreement"]) -> None:
 
 
 def _slice_row(one: "Slice") -> list[object]:
-    rates = (percent(one.judge_rate), percent(one.human_rate), f"{one.bias * 100:+.1f}")
+    rates = (percent(one.judge_rate), percent(one.human_rate), f"{one.bias * 100:+z.1f}")
     return [one.name, f"{one.labels:,}", _agreement(one), *rates]
 
 
 def _agreement(one: "Slice") -> str:
     return f"{percent(one.agreement)} ({one.low:.0%}–{one.high:.0%})"
-
-
-def _kappa(kappa: float | None) -> str:
-    return "undefined" if kappa is None else f"{kappa:.2f}"
 
 
 def _spending(tally: "Tally") -> str:

@@ -9,6 +9,7 @@ from heldout.cli.options import CohortOption, JsonOption, ModelOption, ProjectOp
 from heldout.cli.output import print_json, print_table, say
 
 _ROWS_ON_SCREEN = 50
+_NESTED = ("media", "metadata")
 _SHOWN = ("rollout", "model", "task", "rollout_id", "trial", "cell", "status", "outcome", "source", "finding")
 
 
@@ -22,7 +23,7 @@ def rollouts(
     cell: Annotated[str | None, typer.Option(metavar="NAME", help="Only this cell.")] = None,
     outcomes: Annotated[
         list[str] | None,
-        typer.Option("--outcome", help="Such as success, failure, aborted, error or unlabelled. Repeatable."),
+        typer.Option("--outcome", metavar="OUTCOME", help="Such as failure, aborted, error or unlabelled. Repeatable."),
     ] = None,
     source: Annotated[Literal["human", "model", "code"] | None, typer.Option(help="Who gave the label.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="By default 50 on screen, and all as JSON.")] = None,
@@ -40,11 +41,9 @@ def rollouts(
         project_at(project), model=model, cohort=cohort, cell=cell, outcomes=outcomes or (), source=source, limit=most
     )
     if as_json:
-        decoded = (
-            {name: json.loads(row[name] or "null") for name in ("media", "metadata")}
-            for row in rows.iter_rows(named=True)
+        return print_json(
+            [row | {name: json.loads(row[name] or "null") for name in _NESTED} for row in rows.to_dicts()]
         )
-        return print_json([row | nested for row, nested in zip(rows.iter_rows(named=True), decoded, strict=True)])
     if rows.is_empty():
         return say("No rollout matches.")
     shown = rows.head(limit or _ROWS_ON_SCREEN).select(name for name in _SHOWN if rows[name].count())

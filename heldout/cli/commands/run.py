@@ -56,7 +56,7 @@ def run(
 
 
 def verify(
-    publication: Annotated[str | None, typer.Argument(metavar="[PUBLICATION]", help="The latest, if left out.")] = None,
+    publication: Annotated[str | None, typer.Argument(metavar="PUBLICATION", help="The latest, if left out.")] = None,
     skip_media: Annotated[bool, typer.Option("--skip-media", help="Do not hash the media files.")] = False,
     project: ProjectOption = None,
     as_json: JsonOption = False,
@@ -73,10 +73,7 @@ def verify(
     if as_json:
         print_json(asdict(outcome) | {"passed": outcome.passed})
     elif outcome.passed:
-        say(
-            f"{name} verifies: its inputs are unaltered, and {counted(outcome.values, 'value')} replay.",
-            "green",
-        )
+        say(f"{name} verifies: its inputs are unaltered, and {counted(outcome.values, 'value')} replay.", "green")
     else:
         causes = {
             "altered": "the data was altered.",

@@ -4,14 +4,7 @@ from typing import Annotated
 
 import typer
 
-from heldout.cli.options import (
-    CohortOption,
-    JsonOption,
-    MethodologyOption,
-    ModelOption,
-    ProjectOption,
-    project_at,
-)
+from heldout.cli.options import CohortOption, JsonOption, MethodologyOption, ModelOption, ProjectOption, project_at
 from heldout.cli.output import print_json, say
 from heldout.cli.score_tables import print_scores
 
