@@ -1,23 +1,23 @@
 import shutil
 
 import av
+import polars as pl
 import pytest
 
 from support import Lab
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    lab = Lab(tmp_path_factory.mktemp("outer"))
-    lab.printed = lab.cli("demo", "demo", "--json").json
-    lab.root /= "demo"
-    return lab
+def demo(after_make_demo, tmp_path_factory):
+    return Lab(shutil.copytree(after_make_demo / "heldout-demo", tmp_path_factory.mktemp("copy") / "demo"))
 
 
-def test_the_audit_corrects_a_judge_that_flatters(demo):
-    for row in demo.printed:
-        assert (row["status"], row["contamination"]) == ("published", "clean")
-        assert row["low"] < row["truth"] < row["high"] < row["judge_value"]
+@pytest.mark.parametrize("model", ["policy-v1", "policy-v2", "policy-v3"])
+def test_the_audit_corrects_a_judge_that_flatters(demo, model):
+    truth = pl.read_csv(demo.root / f"simulated/{model}.csv")["media.front"].str.ends_with("-placed.mp4").mean()
+    score = demo.score(model)
+    assert (score["status"], score["contamination"]) == ("published", "clean")
+    assert score["low"] < truth < score["high"] < score["judge_value"]
 
 
 def test_the_last_version_is_worse_in_dim_light(demo):
