@@ -1,1 +1,1 @@
-"""The Python API, the REST API and the MCP server, all over the query layer."""
+"""The Python API, and the same queries in pages for the REST API and the MCP server."""

@@ -10,14 +10,14 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from heldout.discovery import modules_in
 from heldout.errors import HeldoutError, InputError
 from heldout.project import Project
 from heldout.report.rendering import STATIC_FOLDER, Frame, render
 from heldout.web.access import Access, is_cross_origin
+from heldout.web.rest import API_PREFIX, rest_router
+from heldout.web.routes import report, review, sign_in, vote
 from heldout.web.server import Server
 
-API_PREFIX = "/api/v1"
 MAX_BODY_BYTES = 256 << 10
 _HEADERS = {
     "X-Content-Type-Options": "nosniff",
@@ -37,11 +37,10 @@ def create_app(project: Project, access: Access, run_flow: Callable[[Project], o
         docs_url=None,
         redoc_url=None,
     )
-    app.state.server = Server(project, access, run_flow)
+    app.state.server = server = Server(project, access, run_flow)
     app.mount("/static", StaticFiles(directory=STATIC_FOLDER))
-    for module in modules_in("heldout.api.rest"):
-        app.include_router(module.router, prefix=API_PREFIX)
-    for module in modules_in("heldout.web.routes"):
+    app.include_router(rest_router(project, server.listings))
+    for module in (report, review, sign_in, vote):
         app.include_router(module.router, include_in_schema=False)
     for kind in (HTTPException, RequestValidationError, HeldoutError):
         app.add_exception_handler(kind, _explain)

@@ -7,13 +7,12 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import FileResponse, HTMLResponse
 
-from heldout.api.reader import Reader
 from heldout.audit.tables import HUMAN_LABELS
-from heldout.discovery import modules_in
 from heldout.names import checked_name
 from heldout.project import Project
-from heldout.query.listing import ROWS_KEPT
+from heldout.query.listing import ROWS_KEPT, Listings
 from heldout.query.publications import find_publication, latest_publication
+from heldout.ratings.ballots import BallotBox
 from heldout.report.media import MEDIA_TYPES
 from heldout.report.rendering import Frame, render
 from heldout.report.site import Site
@@ -24,18 +23,18 @@ from heldout.web.access import Access
 
 LATEST = "latest"
 _SITES_KEPT = 4
+_APP_NAV = (("Review", "/review"), ("Vote", "/vote"))
 
 
 class Server:
     def __init__(self, project: Project, access: Access, run_flow: Callable[[Project], object]) -> None:
         self.project = project
-        self.reader = Reader(project)
+        self.listings = Listings(project)
         self.desk = Desk(project)
+        self.ballots = BallotBox(project)
         self.access = access
         self.run_flow = run_flow
-        self.site = lru_cache(_SITES_KEPT)(
-            lambda name: Site(project, find_publication(project, name), self.reader.listings)
-        )
+        self.site = lru_cache(_SITES_KEPT)(lambda name: Site(project, find_publication(project, name), self.listings))
         """The report of a publication, by its id."""
         self._latest: tuple[int, str | None] = (0, None)
 
@@ -58,23 +57,20 @@ class Server:
         return self.site(self._latest[1]) if self._latest[1] else None
 
     def frame(
-        self, request: Request, title: str, current: str | None = None, site: Site | None = None, **more: Any
+        self,
+        request: Request,
+        title: str,
+        current: str | None = None,
+        site: Site | None = None,
+        notice: str | None = None,
     ) -> Frame:
         """`site` is the report that is open, whose pages link to each other by name."""
         reviewer = self.access.reviewer(request)
         if self.access.tokens and reviewer is None:
             return Frame(title)
-        latest = None if site else self.latest_site()
-        nav = (
-            list(site.nav)
-            if site
-            else [(label, f"/report/{LATEST}/{name}") for label, name in latest.nav]
-            if latest
-            else []
-        )
-        for module in modules_in("heldout.web.routes"):
-            nav += module.nav(self) if hasattr(module, "nav") else []
-        return Frame(title, nav, current, reviewer=reviewer, **more)
+        folder, shown = ("", site) if site else (f"/report/{LATEST}/", self.latest_site())
+        nav = [(label, folder + name) for label, name in shown.nav] if shown else []
+        return Frame(title, [*nav, *_APP_NAV], current, reviewer=reviewer, notice=notice)
 
     def page(
         self, request: Request, template: str, title: str, *, current: str | None = None, **context: Any

@@ -1,6 +1,7 @@
 """The Python API, the REST API and the MCP server give the same answers."""
 
 import asyncio
+import inspect
 import subprocess
 import sys
 
@@ -44,6 +45,8 @@ def test_python_and_rest_filter_alike_and_pages_cover_each_rollout_once(world, c
 def test_scores_equal_the_commands(world, connect):
     expected = world.cli("scores", "--json").json
     assert connect(world).get("/api/v1/scores?limit=1000").json()["items"] == expected
+    overall = connect(world).get("/api/v1/scores?overall_only=true").json()["items"]
+    assert overall == [score for score in expected if score["cell"] is None]
     frame = heldout.open(world.root).scores(cohort="chat", metric="success_rate", cell="easy")
     assert frame["value"].to_list() == [pytest.approx(14 / 19)]
 
@@ -62,20 +65,51 @@ def test_a_rollout_has_its_trace_and_its_labels(world, connect):
     assert heldout.open(world.root).rollout(found["rollout"])["trace"] == found["trace"] is not None
 
 
+def test_a_rollout_id_may_hold_a_slash(lab, connect):
+    lab.add([{"model": "m", "task": "t", "rollout_id": "day 1/take 2", "judge": 1}])
+    client, body = connect(lab, "simulated-1"), {"outcome": "failure", "reason": "It fell."}
+    assert client.post("/api/v1/rollouts/day 1/take 2/appeals", json=body).status_code == 201
+    assert client.get("/api/v1/rollouts/day%201%2Ftake%202?model=m").json()["outcome"] == "failure"
+
+
 def test_mistakes_are_explained(world, connect):
     with pytest.raises(heldout.HeldoutError, match="Did you mean 'arm'"):
         heldout.open(world.root).rollouts(cohort="arms")
+    with pytest.raises(heldout.HeldoutError, match="Did you mean 'success_rate'"):
+        heldout.open(world.root).scores(metric="success")
     client = connect(world)
-    for query, status in (("limit=1001", 422), ("offset=-1", 422), ("source=x", 422), ("outcome=x", 400)):
+    statuses = {"limit=1001": 422, "offset=-1": 422, "source=x": 422, "modle=v1": 422, "outcome=x": 400}
+    for query, status in statuses.items():
         reply = client.get(f"/api/v1/rollouts?{query}")
         assert (reply.status_code, query.split("=")[0] in reply.json()["detail"]) == (status, True)
 
 
-def test_the_schema_lists_the_api_alone(world, connect):
-    paths = connect(world).get("/api/v1/openapi.json").json()["paths"]
-    assert all(path.startswith("/api/v1/") for path in paths)
-    named = {parameter["name"] for parameter in paths["/api/v1/rollouts"]["get"]["parameters"]}
-    assert named == {"model", "cohort", "cell", "outcome", "source", "membership", "limit", "offset"}
+def test_each_method_has_a_route_and_a_tool_with_its_parameters(world, connect):
+    async def list_tools():
+        async with Client(create_mcp_server(world.project)) as client:
+            return {tool.name: set(tool.input_schema["properties"]) for tool in (await client.list_tools()).tools}
+
+    tools, paths = asyncio.run(list_tools()), connect(world).get("/api/v1/openapi.json").json()["paths"]
+    assert paths.pop("/api/v1/rollouts/{rollout}/appeals").keys() == {"post"}
+    frozen = {
+        "scores": ("/scores", "list_scores"),
+        "compare": ("/compare", "compare_versions"),
+        "publications": ("/publications", "list_publications"),
+        "rollouts": ("/rollouts", "list_rollouts"),
+        "rollout": ("/rollouts/{rollout}", "get_rollout"),
+        "ratings": ("/ratings", "list_ratings"),
+        "index": ("/index", "list_index"),
+        "families": ("/families", "list_families"),
+        "specs": ("/specs", "list_specs"),
+        "reported_results": ("/reported-results", "list_reported_results"),
+    }
+    reader = heldout.open(world.root)
+    assert {name for name in dir(reader) if not name.startswith("_")} == frozen.keys()
+    for method, (path, tool) in frozen.items():
+        paging = set() if method == "rollout" else {"offset", "limit"}
+        in_route = {parameter["name"] for parameter in paths.pop(f"/api/v1{path}")["get"]["parameters"]}
+        assert in_route == tools.pop(tool) == set(inspect.signature(getattr(reader, method)).parameters) | paging
+    assert (paths, tools) == ({}, {})
 
 
 def test_a_reader_sees_an_appeal_filed_over_rest(own_world, connect):
@@ -110,7 +144,7 @@ def test_a_real_mcp_client_lists_the_failed_held_out_rollouts_of_one_version(wor
 
 def test_mcp_writes_only_when_a_person_is_named(own_world):
     async def appeal(reviewer):
-        async with Client(create_mcp_server(heldout.open(own_world.root), reviewer)) as client:
+        async with Client(create_mcp_server(own_world.project, reviewer)) as client:
             return await client.call_tool("appeal_label", {"rollout": "007", "outcome": "failure", "reason": "Wrong."})
 
     assert asyncio.run(appeal(None)).is_error

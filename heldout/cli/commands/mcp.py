@@ -23,7 +23,6 @@ def mcp(
     Example: `heldout mcp --project my-evaluation`
     """
     from heldout.api.mcp_server import create_mcp_server
-    from heldout.api.reader import Reader
 
     reviewer = None if appeals_as is None else checked_name("reviewer", appeals_as)
-    create_mcp_server(Reader(project_at(project)), reviewer).run()
+    create_mcp_server(project_at(project), reviewer).run()

@@ -29,7 +29,8 @@ def serve(
     import uvicorn
 
     from heldout.web.access import access_for
-    from heldout.web.app import API_PREFIX, create_app
+    from heldout.web.app import create_app
+    from heldout.web.rest import API_PREFIX
 
     app = create_app(project_at(project), access_for(host), _run_flow)
     is_v6 = ":" in host

@@ -1,4 +1,1 @@
-"""One module for each group of served pages.
-
-Each has a FastAPI `router`, and may have `nav(server) -> Iterable[tuple[label, link]]`.
-"""
+"""One module for each group of served pages, with its FastAPI `router`."""

@@ -61,7 +61,7 @@ def rollout(
     request: Request, server: Served, site: OpenSite, run: str, name: Annotated[str, Query(alias="id")]
 ) -> Response:
     scored = _run(site, run)
-    (record,) = records(site.pinned, scored.run, _row(site, scored, name), server.reader.listings.snapshot())
+    (record,) = records(site.pinned, scored.run, _row(site, scored, name), server.listings.snapshot())
     return _show(request, server, site, rollout_page(site, "rollout.html", scored, record), NAV)
 
 
@@ -113,7 +113,7 @@ def _show(request: Request, server: Server, site: Site, shown: Page, section: st
     notice = None
     if request.path_params["publication"] != LATEST:
         notice = f"This page stays on publication {site.publication.publication}, whatever is published later."
-    elif server.reader.listings.snapshot().digest() != site.publication.input_digest:
+    elif server.listings.snapshot().digest() != site.publication.input_digest:
         notice = "Labels or other data have been recorded since this publication. To count them, run: heldout run"
     frame = server.frame(request, shown.title, shown.nav or section, site, notice=notice)
     return HTMLResponse(site.render(shown, frame))

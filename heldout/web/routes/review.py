@@ -9,14 +9,10 @@ from heldout.report.evidence import SERVED_CHARS, evidence_of, media_of
 from heldout.report.rendering import Frame, render
 from heldout.review.desk import Lane
 from heldout.review.verdicts import Verdict
-from heldout.web.server import LATEST, Reviewer, Served, Server
+from heldout.web.server import LATEST, Reviewer, Served
 
 router = APIRouter(prefix="/review")
 DRAW_STEP = 50
-
-
-def nav(server: Server) -> list[tuple[str, str]]:
-    return [("Review", "/review")]
 
 
 @router.get("")

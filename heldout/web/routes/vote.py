@@ -1,7 +1,6 @@
 """Blind side-by-side voting. The models are named only after the vote."""
 
 from collections import Counter
-from functools import cache
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -9,7 +8,7 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from heldout.names import checked_name
-from heldout.ratings.ballots import Ballot, BallotBox
+from heldout.ratings.ballots import Ballot
 from heldout.report.evidence import SERVED_CHARS, Evidence, evidence_of, media_of
 from heldout.rollouts.runs import list_runs
 from heldout.storage.snapshot import Snapshot
@@ -18,15 +17,11 @@ from heldout.web.server import Served, Server
 router = APIRouter()
 
 
-def nav(server: Server) -> list[tuple[str, str]]:
-    return [("Vote", "/vote")]
-
-
 @router.get("/vote")
 def vote_page(
     request: Request, server: Served, cohort: str | None = None, board: str | None = None, after: str | None = None
 ) -> Response:
-    snapshot, box, voter = server.project.store.snapshot(), _box(server), _voter(server, request)
+    snapshot, box, voter = server.project.store.snapshot(), server.ballots, _voter(server, request)
     if cohort is None:
         models = Counter(run.cohort for run in list_runs(snapshot))
         cohorts = {name: count for name, count in models.items() if count > 1}
@@ -44,22 +39,17 @@ def vote_page(
 
 @router.post("/vote")
 def cast(request: Request, server: Served, token: Annotated[str, Form()], winner: Annotated[str, Form()]) -> Response:
-    ballot = _box(server).cast(token, winner, _voter(server, request))
+    ballot = server.ballots.cast(token, winner, _voter(server, request))
     return RedirectResponse("/vote?" + urlencode({"cohort": ballot.cohort, "board": ballot.board, "after": token}), 303)
 
 
 @router.get("/vote/media/{token}/{side}/{place}")
 def media(server: Served, token: str, side: int, place: int) -> Response:
-    ballot = _box(server).find(token)
+    ballot = server.ballots.find(token)
     files = media_of(ballot.shown(server.project.store.snapshot(), side)) if side in (0, 1) else []
     if not 0 <= place < len(files):
         raise HTTPException(404, "This pair has no such file.")
     return server.media(files[place])
-
-
-@cache
-def _box(server: Server) -> BallotBox:
-    return BallotBox(server.project)
 
 
 def _voter(server: Server, request: Request) -> str | None:
