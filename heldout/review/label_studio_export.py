@@ -1,0 +1,102 @@
+"""Audit sheets as Label Studio tasks. No prediction is sent, to keep the audit blind."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+from heldout.audit.sheet_export import SheetOptions, export_sheet
+from heldout.errors import InputError
+from heldout.methodology.files import load_methodology
+from heldout.methodology.judges import TAXONOMY_COLUMNS
+from heldout.methodology.rules import Rules
+from heldout.outcomes import FAILURE, SUCCESS, UNGRADABLE
+from heldout.project import Project
+from heldout.report.media import media_kind
+
+_PLAYERS = {
+    "video": '<video src="{}" controls width="100%"></video>',
+    "audio": '<audio src="{}" controls></audio>',
+    "image": '<img src="{}">',
+    "file": '<a href="{}">file</a>',
+}
+
+
+@dataclass(frozen=True)
+class ExportedTasks:
+    tasks: Path
+    config: Path
+    media: Path | None
+    items: int
+
+
+def export_tasks(project: Project, path: Path, options: SheetOptions) -> ExportedTasks:
+    """Writes the tasks, their labelling config beside them, and their media in a folder."""
+    config, media = path.with_suffix(".xml"), path.with_name(f"{path.stem}-media")
+    if path.suffix.lower() != ".json":
+        raise InputError(f"Label Studio imports tasks as JSON, so name the file {path.with_suffix('.json')}.")
+    if not options.overwrite and (taken := next((found for found in (path, config) if found.exists()), None)):
+        raise InputError(f"{taken} exists already. Choose another name, or add --overwrite.")
+    with TemporaryDirectory() as scratch:
+        rows = json.loads(export_sheet(project, Path(scratch) / path.name, options).path.read_bytes())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if has_media := (Path(scratch) / media.name).exists():
+            shutil.copytree(Path(scratch) / media.name, media, dirs_exist_ok=True)
+    columns = list(rows[0]) if rows else ["item", "task", "outcome"]
+    shown, asked = columns[: columns.index("outcome")], columns[columns.index("outcome") :]
+    tasks = [{"data": {name: _shown(name, row[name]) for name in shown}} for row in rows]
+    config.write_text(_config(load_methodology(project).rules, shown, asked), encoding="utf-8")
+    path.write_text(json.dumps(tasks, indent=1))
+    return ExportedTasks(path, config, media if has_media else None, len(tasks))
+
+
+def _shown(column: str, value: str | None) -> str:
+    """Only `media` is markup, and it holds none of a rollout's text."""
+    if column != "media" or value is None:
+        return value or ""
+    return "".join(
+        _PLAYERS[media_kind(Path(name).suffix)].format(f"/data/local-files/?d={quote(name)}")
+        for name in value.split("; ")
+    )
+
+
+def _config(rules: Rules, shown: list[str], asked: list[str]) -> str:
+    view = ElementTree.Element("View")
+
+    def add(tag: str, column: str, **attributes: str) -> ElementTree.Element:
+        ElementTree.SubElement(view, "Header", value=column.replace("_", " ").capitalize(), size="5")
+        return ElementTree.SubElement(view, tag, attributes, name=column)
+
+    for column in shown[1:]:
+        if column == "media":
+            add("HyperText", column, value="$media", inline="true")
+        else:
+            add("Text", column, value=f"${column}")
+    # Label Studio reads `$name` in a value as a field of the task.
+    ElementTree.SubElement(view, "Header", value=f"Success means: {rules.success.definition}".replace("$", "＄"))
+    choices = _choices(rules)
+    for column in asked:
+        if choices.get(column):
+            control = add(
+                "Choices", column, toName="task", showInline="true", required=str(column == "outcome").lower()
+            )
+            for choice in dict.fromkeys(choices[column]):
+                ElementTree.SubElement(control, "Choice", value=choice)
+        elif column != "reviewer":
+            add("TextArea", column, toName="task", maxSubmissions="1", editable="true")
+    ElementTree.indent(view)
+    return ElementTree.tostring(view, encoding="unicode") + "\n"
+
+
+def _choices(rules: Rules) -> dict[str, list[str]]:
+    """By the sheet's column."""
+    outcomes = [SUCCESS, FAILURE, *(outcome for rubric in rules.rubrics for outcome in rubric.outcomes), UNGRADABLE]
+    choices = {"outcome": outcomes} | {name: rules.taxonomy.choices(name) for name in TAXONOMY_COLUMNS}
+    for rubric in rules.rubrics:
+        choices |= {f"subtask.{subtask.label}": [SUCCESS, FAILURE] for subtask in rubric.subtasks}
+        for criterion in rubric.criteria:
+            choices.setdefault(f"criterion.{criterion.name}", []).extend(map(str, sorted(criterion.anchors)))
+    return choices
