@@ -39,10 +39,10 @@ def audit_statuses(
 ) -> list[AuditStatus]:
     snapshot, rules = project.store.snapshot(), load_methodology(project).rules
     runs = (audit_run(snapshot, run, rules, project.seed) for run in list_runs(snapshot, model=model, cohort=cohort))
-    return [status_of(audited, half_width) for audited in runs if audited.rollouts.height]
+    return [_status_of(audited, half_width) for audited in runs if audited.rollouts.height]
 
 
-def status_of(audited: AuditedRun, half_width: float) -> AuditStatus:
+def _status_of(audited: AuditedRun, half_width: float) -> AuditStatus:
     rollouts = audited.rollouts
     judge = judge_agreement(without_tuning_labels(audited))
     in_sample = rollouts["in_sample"].filter(rollouts["source"] == "human")

@@ -57,9 +57,8 @@ def ranking(project: Project, model: str | None = None, cohort: str | None = Non
     ]
     modes.sort(key=lambda ranked: (ranked.mode == UNCATEGORISED, -ranked.priority, ranked.mode))
     noted = failures.drop_nulls("note").sort("noted_at")["mode"]
-    return Ranking(
-        version, modes, _saturation(noted.filter(noted.is_in(list(severities.keys() - {"unsorted"}))), noted.len())
-    )
+    categorised = noted.filter(noted.is_in(list(severities.keys() - {"unsorted"})))
+    return Ranking(version, modes, _saturation(categorised, noted.len()))
 
 
 def suspect_tasks(project: Project, cohort: str | None = None) -> pl.DataFrame:
@@ -98,19 +97,16 @@ def suspect_tasks(project: Project, cohort: str | None = None) -> pl.DataFrame:
 
 
 def _saturation(modes: pl.Series, notes: int) -> Saturation:
-    waiting = f" {counted(notes - modes.len(), 'note')} await a category: heldout failures propose" * (
-        notes > modes.len()
-    )
+    unsorted = notes - modes.len()
+    waiting = f"{counted(unsorted, 'note')} await a category: heldout failures propose" if unsorted else ""
     if modes.is_empty():
-        return Saturation(
-            [], None, False, waiting.strip() or "There are no notes yet: heldout failures export notes.csv"
-        )
+        return Saturation([], None, False, waiting or "There are no notes yet: heldout failures export notes.csv")
     curve = modes.is_first_distinct().cum_sum().to_list()
     quiet, chance = curve.count(curve[-1]) - 1, int(modes.is_unique().sum()) / modes.len()
     is_saturated = quiet >= _QUIET_NOTES and not waiting
     summary = (
         f"{counted(modes.len(), 'note')} gave {counted(curve[-1], 'category', 'categories')}, and the last {quiet:,} "
         f"gave no new one. The next is new with a chance of about {chance:.0%}. "
-        f"{'The taxonomy looks saturated.' if is_saturated else 'Keep reading failures.'}{waiting}"
-    )
+        f"{'The taxonomy looks saturated.' if is_saturated else 'Keep reading failures.'} {waiting}"
+    ).rstrip()
     return Saturation(curve, chance, is_saturated, summary)

@@ -13,6 +13,7 @@ from heldout.audit.strata import AuditedRun, audit_run
 from heldout.cohorts.tables import MEMBERSHIP
 from heldout.errors import InputError
 from heldout.grading.standing import current_grades
+from heldout.judges.panel import judges_of
 from heldout.methodology.judges import TAXONOMY_COLUMNS
 from heldout.methodology.rules import Rules
 from heldout.outcomes import FAILURE, HUMAN_OUTCOMES, SPELLINGS, SUCCESS
@@ -84,15 +85,18 @@ class RolloutFilter:
 
 def listing_of(audited: AuditedRun) -> pl.DataFrame:
     """One row a rollout, in the order they were added."""
-    own = rollouts_of(audited.snapshot, audited.run).select("rollout", *_OWN_COLUMNS, "batch", "position")
-    labels = audited.rollouts.lazy().select("rollout", *LABEL_COLUMNS, *_AUDIT_COLUMNS)
-    return _with_failure_types(audited, own.join(labels, on="rollout").sort("batch", "position").collect())
+    own = rollouts_of(audited.snapshot, audited.run).select("rollout", *_OWN_COLUMNS, "batch", "position").collect()
+    labels = audited.rollouts.select("rollout", *LABEL_COLUMNS, *_AUDIT_COLUMNS)
+    # Sorted before the join, while the rows are narrow and nearly in order.
+    rows = own.sort("batch", "position").join(labels, on="rollout", how="left", maintain_order="left")
+    return _with_failure_types(audited, rows)
 
 
 def run_state(snapshot: Snapshot, run: Run, rules: Rules) -> Hashable:
-    """Changes whenever the run's rollouts or labels may have."""
+    """Changes whenever the run's rollouts or labels may have. Unlike a basis, it takes no contamination check."""
     withdrawn = snapshot.retractions.filter(retracted_run_key=run.run_key)["batch"]
-    return run, rules.digest, snapshot.digest(pl.col("scope") == run.run_key), tuple(withdrawn)
+    facts = snapshot.digest(pl.col("scope") == run.run_key)
+    return run, rules.digest, facts, tuple(withdrawn), tuple(judges_of(snapshot, run, rules))
 
 
 class Listings:

@@ -29,6 +29,8 @@ def scores(
     """
     snapshot = project.store.snapshot()
     rows = published_rows(snapshot, publication, PUBLISHED_SCORES)
+    if cohort is not None and cohort not in rows["cohort"]:
+        raise InputError(unknown("scored cohort", cohort, rows["cohort"]))
     if model is not None:
         known = Models(snapshot).get(model)
         names = [known.name, *known.former_names] if known else [model]
@@ -36,8 +38,6 @@ def scores(
             raise InputError(unknown("model", model, rows["model"]))
         rows = rows.filter(pl.col("model").is_in(names))
     if cohort is not None:
-        if cohort not in published_rows(snapshot, publication, PUBLISHED_SCORES)["cohort"]:
-            raise InputError(unknown("scored cohort", cohort, rows["cohort"]))
         rows = rows.filter(cohort=cohort)
     rows = _with_earlier(snapshot, publication, rows)
     return rows.drop(name for name in _INTERNAL if not (with_calculation and name in ("calculation", "basis")))

@@ -22,7 +22,6 @@ _UNFINISHED = ".unfinished-report-"
 class Written:
     index: Path
     publication: str
-    public: bool
     contents: Contents
 
 
@@ -56,15 +55,17 @@ def write_report(
     with TemporaryDirectory(prefix=_UNFINISHED, dir=folder) as scratch:
         contents = StaticSite(project, publication, Path(scratch), limits or Limits(), public).write()
         _replace(folder, Path(scratch), {"publication": publication.publication, "public": public, **asdict(contents)})
-    return Written(folder.resolve() / "index.html", publication.publication, public, contents)
+    return Written(folder.resolve() / "index.html", publication.publication, contents)
 
 
 def _replace(folder: Path, scratch: Path, about: dict[str, object]) -> None:
     """Nothing of the earlier report stays, so a public one never lies beside held-out pages."""
     old, new = _manifest(folder).get("files", []), sorted(path.name for path in scratch.iterdir())
+    if theirs := [name for name in new if name not in old and (folder / name).exists()]:
+        raise InputError(f"{folder / theirs[0]} is not part of the earlier report. Move it, or name another folder.")
     # If this is interrupted, the next attempt still knows which files are ours.
-    (folder / MANIFEST).write_text(json.dumps({"files": sorted({*old, *new})}))
     ours = {*old, *new}
+    (folder / MANIFEST).write_text(json.dumps({"files": sorted(ours)}))
     for path in list(folder.iterdir()):
         if path.name in ours or (path.name.startswith(_UNFINISHED) and path.name != scratch.name):
             shutil.rmtree(path) if path.is_dir() else path.unlink()

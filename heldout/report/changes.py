@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import msgspec
 import polars as pl
 
+from heldout.analysis.tables import TAXONOMIES
 from heldout.compare.results import Flip, ModeChange, RateChange
+from heldout.hashing import digest_of
 from heldout.report.scored_runs import ScoredRun
 from heldout.report.site import Site
 
@@ -31,11 +33,13 @@ class Changes:
 
 
 def changes_of(site: Site, scored: ScoredRun) -> Changes | None:
-    """None unless both scores are published. A comparison reads both runs, so it is kept until either changes."""
+    """None unless both scores are published. A comparison reads both runs, so it is kept until its inputs change."""
     previous = site.previous(scored)
     if previous is None or any(run.headline["status"] != "published" for run in (previous, scored)):
         return None
-    path = site.project.local_state / "comparisons" / f"{previous.headline['basis']}-{scored.headline['basis']}.json"
+    taxonomy = site.pinned.digest(pl.col("table") == TAXONOMIES.name)
+    inputs = digest_of([previous.headline["basis"], scored.headline["basis"], taxonomy])
+    path = site.project.local_state / "comparisons" / f"{inputs}.json"
     with suppress(OSError, msgspec.DecodeError):
         return msgspec.json.decode(path.read_bytes(), type=Changes)
     changes = _compared(site, scored, previous)

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
@@ -20,12 +19,9 @@ from heldout.project import Project
 from heldout.query.listing import with_content
 from heldout.query.records import EVIDENCE_COLUMNS
 from heldout.review.board import Board, Queues
-from heldout.review.queues import Item
+from heldout.review.queues import Item, Lane
 from heldout.review.verdicts import Form, Verdict
 from heldout.rollouts.retract import retract
-
-Lane = Literal["audit", "disputed"]
-"""`audit` mixes first and second grades, so a reviewer cannot tell which of the two they are giving."""
 
 LEASE_SECONDS = 180
 _EVIDENCE_KEPT = 64
@@ -107,11 +103,13 @@ class Desk:
         with self._lock:
             if not self._saved[person]:
                 raise InputError("There is nothing of yours to undo since the server started.")
-            last = self._saved[person].pop()
+            last = self._saved[person][-1]
         retract(self._project, f"batch-{last.batch}", f"{reviewer} undid their label of {last.item.name}")
         batch = self._project.store.snapshot().last_batch
         self.release(reviewer)
         with self._lock:
+            # Only now, so that trying again after a failure does not undo the label before.
+            self._saved[person] = [change for change in self._saved[person] if change is not last]
             self._changes[last.item.name] = _Change(last.item, batch, is_labelled=False)
             self._leases[last.item.name] = _Lease(person, time.monotonic() + LEASE_SECONDS, is_open=True)
         return last.item
@@ -154,14 +152,10 @@ class Desk:
             # Read under the lock: older queues would bring back items whose changes were dropped meanwhile.
             queues = self.board.read()
             leases = {name: lease for name, lease in self._leases.items() if lease.until > now}
-            suited = [
-                i
-                for i in self._waiting(queues)
-                if (i.queue == "disputed") == (lane == "disputed") and _suits(i, person)
-            ]
+            suited = [item for item in self._waiting(queues) if item.lane == lane and _suits(item, person)]
             held = [(item, leases[item.name]) for item in suited if item.name in leases]
             own = [item for item, lease in sorted(held, key=lambda pair: not pair[1].is_open) if lease.person == person]
-            free = list(islice((item for item in suited if item.name not in leases), 2))
+            free = [item for item in suited if item.name not in leases]
             hand = (own + free)[:2] or [item for item, lease in held if not lease.is_open][:1]
             self._leases = {name: lease for name, lease in leases.items() if lease.person != person}
             for place, item in enumerate(hand):

@@ -1,7 +1,7 @@
 """One run's part of the review queues, and how far its audit has come."""
 
 from dataclasses import dataclass
-from typing import get_args
+from typing import Literal, get_args
 
 import polars as pl
 
@@ -16,6 +16,9 @@ from heldout.scoring.agreement import judge_agreement
 from heldout.scoring.gates import agreement_gate, labels_lacking
 from heldout.scoring.samples import estimate_scopes
 
+Lane = Literal["audit", "disputed"]
+"""`audit` mixes first and second grades, so a reviewer cannot tell which of the two they are giving."""
+
 
 @dataclass(frozen=True)
 class Item:
@@ -29,6 +32,10 @@ class Item:
     asks_progress: bool
     labels: dict[str, dict[str, str | None]]
     """Each earlier reviewer's `author`, `outcome` and `note`, by their name in lower case."""
+
+    @property
+    def lane(self) -> Lane:
+        return "disputed" if self.queue == "disputed" else "audit"
 
 
 @dataclass(frozen=True)

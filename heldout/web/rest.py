@@ -57,5 +57,5 @@ def _add_list(router: APIRouter, listed: PagedList) -> None:
     model = create_model(listed.name, __config__=ConfigDict(extra="forbid"), **fields)
 
     @router.get(f"/{listed.name.replace('_', '-')}", name=listed.name, description=listed.description)
-    def page(filters: Annotated[model, Query()]) -> Paged:  # type: ignore[valid-type]
+    def page(filters: Annotated[model, Query()]) -> Paged:
         return listed.page(**dict(filters))

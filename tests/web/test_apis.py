@@ -10,6 +10,11 @@ from mcp import Client, StdioServerParameters
 
 import heldout
 from heldout.api.mcp_server import create_mcp_server
+from heldout.grading.record import record_pre_grades
+from heldout.grading.tables import PRE_GRADES
+from heldout.judges.panel import judges_of
+from heldout.methodology.files import load_methodology
+from heldout.rollouts.runs import list_runs
 
 
 def test_importing_the_package_loads_no_library():
@@ -112,12 +117,47 @@ def test_each_method_has_a_route_and_a_tool_with_its_parameters(world, connect):
     assert (paths, tools) == ({}, {})
 
 
+def test_the_leaderboards_lists_equal_the_commands(lab, connect):
+    table = {"size": {"field": "size", "points": 3, "steps": {1: 1, 2: 2}}}
+    lab.methodology(index={"categories": {"all": {"capabilities": table}}})
+    dated = {"model": "a", "date": "2026-01-01", "source": "simulated"}
+    lab.cli("registry", "add-specs", lab.write("specs.csv", [dated | {"category": "all", "size": 2}]))
+    lab.cli("registry", "add-results", lab.write("results.csv", [dated | {"benchmark": "GPQA Diamond", "value": 50}]))
+    lab.cli("votes", "add", lab.write("votes.csv", [{"model_a": "a", "model_b": "b", "winner": "a"}]), "--board", "x")
+    lab.publish()
+    client = connect(lab)
+    for route, command in (
+        ("index", "index list"),
+        ("families?family=a", "index show a"),
+        ("ratings", "ratings"),
+        ("specs", "registry specs"),
+        ("reported-results", "registry results"),
+    ):
+        assert client.get(f"/api/v1/{route}").json()["items"] == lab.cli(*command.split(), "--json").json != []
+
+
 def test_a_reader_sees_an_appeal_filed_over_rest(own_world, connect):
     reader, body = heldout.open(own_world.root), {"outcome": "failure", "reason": "It guessed."}
     assert reader.rollouts(cohort="chat", outcome="failure").height == 5
     assert connect(own_world).post("/api/v1/rollouts/007/appeals", json=body).status_code == 401
     assert connect(own_world, "simulated-1").post("/api/v1/rollouts/007/appeals", json=body).status_code == 201
     assert reader.rollouts(cohort="chat", outcome="failure").height == 6
+
+
+def test_a_reader_sees_a_judge_stand_down_for_its_own_developers_model(lab):
+    lab.methodology(graders=[{"kind": "judge", "name": "j", "model": "big", "developer": "X"}])
+    lab.add([{"model": "m", "task": "t", "output": "4"}])
+    rules, snapshot = load_methodology(lab.project).rules, lab.project.store.snapshot()
+    (run,) = list_runs(snapshot)
+    (digest,) = judges_of(snapshot, run, rules)
+    grade = {"rollout": heldout.open(lab.root).rollouts()["rollout"][0], "run_key": run.run_key, "outcome": "success"}
+    by_judge = {"author": "j", "source": "model", "grader_digest": digest}
+    with lab.project.store.batch("grades") as batch:
+        record_pre_grades(batch, PRE_GRADES.frame([grade | by_judge]), "success")
+    reader = heldout.open(lab.root)
+    assert reader.rollouts()["outcome"].to_list() == ["success"]
+    lab.cli("model", "set", "m", "--developer", "X")
+    assert reader.rollouts()["outcome"].to_list() == [None]
 
 
 def test_a_real_mcp_client_lists_the_failed_held_out_rollouts_of_one_version(world):

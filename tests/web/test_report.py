@@ -167,7 +167,8 @@ def test_a_report_replaces_only_an_earlier_report(world, tmp_path):
     world.cli("report", site, "--public")
     assert (site / "CNAME").read_text() == "mine"
     assert not [path for path in site.rglob("*") if path.is_file() and world.secret.encode() in path.read_bytes()]
-    assert not (site / "media").exists()
+    (site / "media").mkdir()
+    assert "is not part of the earlier report" in world.cli("report", site, "--rollouts", 3, code=2).err
 
 
 def test_a_large_project_gets_a_brief_report_that_lists_no_rollouts(own_world, monkeypatch):

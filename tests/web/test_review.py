@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import httpx
 import pytest
 
 from heldout.audit.tables import HUMAN_LABELS
+from heldout.errors import StoreWriteError
 from heldout.review import desk
 
 
@@ -104,7 +106,7 @@ def test_an_abandoned_or_merely_preloaded_item_goes_to_another(unaudited, connec
     assert deal(third)["items"] == [current]
 
 
-def test_undo_withdraws_labels_in_turn_and_is_disclosed(unaudited, connect):
+def test_undo_withdraws_labels_in_turn_and_is_disclosed(unaudited, connect, monkeypatch):
     lab = unaudited(3)
     client = connect(lab, "simulated-1")
     first, second = deal(client)["items"]
@@ -112,6 +114,9 @@ def test_undo_withdraws_labels_in_turn_and_is_disclosed(unaudited, connect):
         save(client, item, "failure")
     assert labels(lab).height == 2
     deal(client)
+    with monkeypatch.context() as patched:
+        patched.setattr(desk, "retract", Mock(side_effect=StoreWriteError("The disk is full.")))
+        assert client.post("/review/undo").status_code == 500
     assert [client.post("/review/undo").json()["items"][0] for _ in range(2)] == [second, first]
     assert client.post("/review/undo").status_code == 400
     assert (labels(lab).height, deal(client)["progress"]["first"]) == (0, 3)
@@ -150,6 +155,17 @@ def test_drawing_more_refills_the_queue(unaudited, connect):
     assert deal(client)["progress"]["first"] == 10
     run_key = client.get("/review/runs").text.split('data-draw="')[1].split('"')[0]
     assert client.post(f"/review/runs/{run_key}/draw").json()["progress"]["first"] == 60
+
+
+def test_drawing_more_spends_no_label_on_a_rollout_that_a_trajectory_check_fails(unaudited, connect):
+    lab = unaudited(2, trajectory_checks=[{"name": "stuck", "kind": "loop"}])
+    call = {"role": "assistant", "tool_calls": [{"function": {"name": "look", "arguments": "{}"}}]}
+    late = [{"trial": 1, "trace": json.dumps([call] * 3)}, {"trial": 2, "trace": json.dumps([call])}]
+    lab.add([{"model": "hidden-model", "task": "t0", "judge": 1} | row for row in late], name="late.jsonl")
+    client = connect(lab, "simulated-1")
+    run_key = client.get("/review/runs").text.split('data-draw="')[1].split('"')[0]
+    assert client.post(f"/review/runs/{run_key}/draw").json()["progress"]["first"] == 3
+    assert [row["trial"] for row in client.get("/api/v1/rollouts?source=code").json()["items"]] == ["1"]
 
 
 def test_an_acknowledged_label_survives_a_killed_server(unaudited):

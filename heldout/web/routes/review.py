@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse
 
 from heldout.report.evidence import SERVED_CHARS, evidence_of, media_of
 from heldout.report.rendering import Frame, render
-from heldout.review.desk import Lane
+from heldout.review.queues import Lane
 from heldout.review.verdicts import Verdict
 from heldout.web.server import LATEST, Reviewer, Served
 
@@ -67,7 +67,7 @@ def save(server: Served, reviewer: Reviewer, name: str, verdict: Verdict, lane: 
 
 @router.post("/undo")
 def undo(server: Served, reviewer: Reviewer) -> dict[str, Any]:
-    lane: Lane = "disputed" if server.desk.undo(reviewer).queue == "disputed" else "audit"
+    lane = server.desk.undo(reviewer).lane
     return deal(server, reviewer, lane) | {"lane": lane}
 
 
