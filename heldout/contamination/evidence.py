@@ -2,7 +2,6 @@
 
 import math
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -28,16 +27,15 @@ _INSTRUCTION = re.compile(
 _NOTHING = np.empty(0, np.uint64)
 
 
-@dataclass(frozen=True)
 class Template:
     """The shingles that many of a cohort's tasks share."""
 
-    shingles: Postings
-    size: int
+    def __init__(self, shingles: Array, size: int) -> None:
+        self._shingles, self.size = Postings(shingles, np.zeros(len(shingles), np.int64)), size
 
     def covers(self, shingles: Array) -> Array:
         covered = np.zeros(len(shingles), np.bool_)
-        covered[self.shingles.find(shingles)[0]] = True
+        covered[self._shingles.find(shingles)[0]] = True
         return covered
 
     def words_in_runs(self, shingles: Array) -> Array:
@@ -56,7 +54,7 @@ def template_of(texts: pl.DataFrame, owner: str, rules: ContaminationRules) -> T
     pairs = pl.DataFrame({"shingle": np.concatenate([_NOTHING, *shingles]), "owner": owners})
     least = min(rules.template_tasks, max(2, texts[owner].n_unique()))
     shared = pairs.unique().group_by("shingle").len().filter(pl.col("len") >= least)["shingle"].to_numpy()
-    return Template(Postings(shared, np.zeros(len(shared), np.int64)), rules.shingle_words)
+    return Template(shared, rules.shingle_words)
 
 
 def task_evidence(inputs: pl.DataFrame, rules: ContaminationRules) -> pl.DataFrame:
@@ -80,8 +78,7 @@ def answer_evidence(answers: pl.DataFrame, inputs: pl.DataFrame, rules: Contamin
     """For expected answers and rollouts. What they repeat of a prompt, or of other tasks' answers, is left out."""
     answers = answers.unique(["task_digest", "whole"], keep="first", maintain_order=True)
     template = template_of(answers, "task_digest", rules)
-    prompts = np.frombuffer(b"".join(inputs["shingles"]), np.uint64)
-    echoes = Template(Postings(prompts, np.zeros(len(prompts), np.int64)), rules.shingle_words)
+    echoes = Template(np.frombuffer(b"".join(inputs["shingles"]), np.uint64), rules.shingle_words)
     shingles = np.frombuffer(b"".join(answers["shingles"]), np.uint64)
     is_own = ~(template.covers(shingles) | echoes.covers(shingles))
     cuts = np.cumsum(answers["shingles"].bin.size().to_numpy() // 8)
@@ -113,9 +110,8 @@ def _with_evidence(texts: pl.DataFrame, chosen: list[tuple[Array, int]]) -> pl.D
     shingles, ends = np.concatenate([_NOTHING, *(shingles for shingles, _ in chosen)]), np.cumsum(counts)
     signatures = np.frombuffer(b"".join(texts["signature"]), np.uint32).reshape(-1, PERMUTATIONS)
     # Only the MinHash values that come from evidence may vouch for a near duplicate.
-    is_evidence = (minhash(shingles, ends - counts, ends, datasketch_permutations()) == signatures) & (counts > 0)[
-        :, None
-    ]
+    is_evidence = minhash(shingles, ends - counts, ends, datasketch_permutations()) == signatures
+    is_evidence[counts == 0] = False
     is_evidence &= is_evidence.sum(axis=1, keepdims=True) >= _FEWEST_SLOTS
     return texts.drop("signature").with_columns(
         shingles=_lists(shingles, counts),

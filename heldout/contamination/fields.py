@@ -1,14 +1,17 @@
 """What the fields of a training record mean: its text, its ids, its groups and its media."""
 
 import base64
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
@@ -26,6 +29,8 @@ _STRUCTURE = frozenset(("role", "type", "from", "id", "tool_call_id"))
 _PERHAPS_MEDIA = ("image", "images", "image_path", "video", "videos", "video_path", "file_name")
 _IDS = ("id", "rollout_id", "task_id")
 _GROUP_OBJECTS = ("group", "groups", "leakage_groups")
+# Pandas writes 17 as 17.0 once its column has a blank.
+_WHOLE_NUMBER = re.compile(r"(\d+)\.0")
 
 
 @dataclass(frozen=True)
@@ -59,16 +64,19 @@ class Records:
         for key, value in record.items():
             role = roles[key]
             if role == "text" and type(value) is str:
-                self.texts.append(value)
+                self.texts.append(chat_as_text(value))
                 is_understood = True
-            elif value is None or value == "":
+            elif value is None or value == "" or value != value:  # NaN is how Pandas writes a blank.
                 is_understood |= role != "id" and RELEASE_LAYOUT.known_name(key) is not None
             elif role in _IDS:
-                self.labels.append((place, f"{role} {str(value).strip()}"))
-                name = str(value).strip() if role == "id" else name
+                written = str(value).strip()
+                self.labels.append((place, f"{role} {written}"))
+                if whole := _WHOLE_NUMBER.fullmatch(written):
+                    self.labels.append((place, f"{role} {whole[1]}"))
+                name = written if role == "id" else name
                 is_understood |= role != "id" or len(record) == 1
-            elif role.startswith("group"):
-                self.labels.extend((place, group_label(*member)) for member in _groups(role, value))
+            elif (groups := _groups(role, value)) is not None:
+                self.labels.extend((place, group_label(*member)) for member in group_members(groups))
                 is_understood = has_groups = True
             else:
                 is_understood |= self._add_contents(place, role, value, folder)
@@ -120,7 +128,13 @@ class Roles(dict[str, str]):
 
 @lru_cache(maxsize=10_000)
 def group_label(kind: str, member: str) -> str:
-    return f"group.{kind} {' '.join(unicodedata.normalize('NFKC', member).casefold().split())}"
+    plain = " ".join(unicodedata.normalize("NFKC", member).casefold().split())
+    whole = _WHOLE_NUMBER.fullmatch(plain)
+    return f"group.{kind} {whole[1] if whole else plain}"
+
+
+def file_label(digest: str) -> str:
+    return f"file {digest}"
 
 
 def label_keys(labels: Iterable[str]) -> NDArray[np.int64]:
@@ -129,11 +143,10 @@ def label_keys(labels: Iterable[str]) -> NDArray[np.int64]:
 
 
 def group_members(groups: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    """Each kind with each of its members. Several members are a list, or are joined by `;`."""
-    for kind, members in groups.items():
-        for member in members if isinstance(members, list) else [members]:
-            if isinstance(member, float) and member.is_integer():
-                member = int(member)
+    """Each kind with each of its members. Several members are a list, a list in JSON, or are joined by `;`."""
+    for kind, stated in groups.items():
+        members = _decoded(stated)
+        for member in members if isinstance(members, list) else [stated]:
             written = "" if member is None or member != member else str(member)
             yield from ((plain_name(kind), one) for one in written.split(";") if one.strip())
 
@@ -142,10 +155,27 @@ def strings_in(value: object) -> Iterator[str]:
     return (item for item in _contents(value) if isinstance(item, str))
 
 
-def _groups(role: str, value: object) -> Iterator[tuple[str, str]]:
-    if role != "group":
-        return group_members({role.removeprefix("group."): value})
-    return group_members(value if isinstance(value, dict) else {})
+def chat_as_text(text: str) -> str:
+    """What was said, if the text is chat messages in JSON. Their keys and escapes would hide a copy."""
+    messages = _decoded(text) if text.startswith("[") else None
+    is_chat = isinstance(messages, list) and any(isinstance(each, dict) and "role" in each for each in messages)
+    return "\n".join(strings_in(messages)) if is_chat else text
+
+
+def _groups(role: str, value: object) -> Mapping[str, Any] | None:
+    """By kind. None if the field states no groups."""
+    if role.startswith("group."):
+        return {role.removeprefix("group."): value}
+    groups = _decoded(value) if role == "group" else None
+    return groups if isinstance(groups, dict) else None
+
+
+def _decoded(value: object) -> object:
+    """A table of text holds a list or an object as JSON."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return msgspec.json.decode(value)
+    return value
 
 
 def _contents(value: object) -> Iterator[str | Clip]:

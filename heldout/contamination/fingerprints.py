@@ -9,7 +9,7 @@ import polars as pl
 
 from heldout.cohorts.tables import HELD_OUT
 from heldout.cohorts.versions import CohortVersion, tasks_of
-from heldout.contamination.fields import strings_in
+from heldout.contamination.fields import chat_as_text, strings_in
 from heldout.contamination.status import rollout_entries
 from heldout.contamination.tables import FINGERPRINTS
 from heldout.hashing import digest_of
@@ -23,7 +23,8 @@ _MIN_ANSWER_WORDS = 20
 _SAMPLED_SHINGLES = 128
 _TEXTS_AT_ONCE = 5_000
 # Some cohorts have no `input`, and use the question itself as the task's id.
-TASK_TEXT = pl.coalesce("input", pl.when(pl.col("task").str.count_matches(" ", literal=True) >= 3).then("task"))
+_ID_AS_TEXT = pl.when(pl.col("task").str.count_matches(" ", literal=True) >= 3).then("task")
+TASK_TEXT = pl.coalesce("input", _ID_AS_TEXT).map_elements(chat_as_text, pl.String)
 
 
 def task_basis(version: CohortVersion, rules: ContaminationRules) -> str:
@@ -81,12 +82,11 @@ def _fingerprint(texts: pl.DataFrame, rules: ContaminationRules) -> pl.DataFrame
     # Imported here so that a project with no text never loads Numba.
     from heldout.contamination.words import datasketch_permutations, minhash, split_words
 
-    words = split_words(texts["text"].to_list())
+    words = split_words([chat_as_text(text) for text in texts["text"]])
     is_task_input = "rollout" not in texts.columns and texts["part"][0] == "input"
     kept = np.flatnonzero(words.counts >= (1 if is_task_input else _MIN_ANSWER_WORDS))
     shingles = words.shingles(rules.shingle_words)
-    starts = words.bounds[kept]
-    ends = np.maximum(starts, words.bounds[kept + 1] - rules.shingle_words + 1)
+    starts, ends = (places[kept] for places in words.shingle_ranges(rules.shingle_words))
     own = [shingles[start:end] for start, end in zip(starts, ends, strict=True)]
     if not is_task_input:
         own = [np.unique(hashes, sorted=True)[:_SAMPLED_SHINGLES] for hashes in own]

@@ -12,7 +12,6 @@ import polars as pl
 from heldout.contamination.embeddings import encoder_for
 from heldout.contamination.evidence import Template, template_of
 from heldout.contamination.matching import Hit
-from heldout.contamination.postings import Postings
 from heldout.contamination.targets import Targets
 from heldout.contamination.words import Array, Words, split_words
 from heldout.methodology.contamination import ContaminationRules
@@ -39,9 +38,8 @@ def embed_tasks(folder: Path, targets: Targets, texts: pl.DataFrame) -> None:
     inputs = targets.rows.filter(pl.col("rollout").is_null(), part="input").unique("probe", keep="first")
     inputs = inputs.select("cohort", "task", "probe", "key").join(texts, on=["cohort", "task"]).sort("probe")
     words = split_words(inputs["text"].to_list())
-    shingles, size = words.shingles(rules.shingle_words), rules.shingle_words
-    spans = zip(words.bounds[:-1], words.bounds[1:], strict=True)
-    own = pl.Series([shingles[start : max(start, end - size + 1)].tobytes() for start, end in spans], dtype=pl.Binary)
+    shingles, ranges = words.shingles(rules.shingle_words), words.shingle_ranges(rules.shingle_words)
+    own = pl.Series([shingles[start:end].tobytes() for start, end in zip(*ranges, strict=True)], dtype=pl.Binary)
     template = template_of(inputs.with_columns(shingles=own), "key", rules)
     places, passages = _passages(words, template)
     np.savez(
@@ -86,7 +84,7 @@ def number_bonus(task: set[str], record: set[str]) -> float:
 @lru_cache(maxsize=1)
 def _tasks(folder: Path, shingle_words: int) -> _Tasks:
     with np.load(folder / _TASKS_FILE) as stored:
-        template = Template(Postings(stored["template"], np.zeros(len(stored["template"]))), shingle_words)
+        template = Template(stored["template"], shingle_words)
         return _Tasks(stored["probes"], stored["vectors"], [set(n.split()) for n in stored["numbers"]], template)
 
 

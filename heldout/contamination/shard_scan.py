@@ -16,7 +16,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from heldout.contamination.fields import Records, Roles, label_keys
+from heldout.contamination.fields import Records, Roles, file_label, label_keys
 from heldout.contamination.matching import Hit, Matcher
 from heldout.contamination.pictures import Picture, clip_digest, hash_clip
 from heldout.contamination.records import read_shard
@@ -151,7 +151,7 @@ class _Scan:
 
     def _keep_texts(self, records: Records, words: Words, shingles: Array, wholes: Array, permutations: Array) -> None:
         kept = np.flatnonzero(words.counts)
-        starts, ends = words.bounds[kept], words.bounds[kept + 1] - self._job.rules.shingle_words + 1
+        starts, ends = (places[kept] for places in words.shingle_ranges(self._job.rules.shingle_words))
         has_shingles = ends > starts
         signatures = minhash(shingles, starts[has_shingles], ends[has_shingles], permutations)
         offsets = np.append(0, np.cumsum(has_shingles) * PERMUTATIONS * 4).astype(np.int32)
@@ -184,7 +184,7 @@ class _Scan:
             except (InputError, OSError) as error:
                 self._unreadable.append((*where, str(error)))
             if picture is not None:
-                keys = label_keys([f"file {picture.digest}"])
+                keys = label_keys([file_label(picture.digest)])
                 self._count_content(keys)
                 hits += self._matcher.picture(place, picture, int(keys[0]))
                 kept.append((*where, *astuple(picture)))

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from heldout.contamination.fields import label_keys
+from heldout.contamination.fields import file_label, label_keys
 from heldout.contamination.findings import findings_of, record_names
 from heldout.contamination.matching import Hit, Matcher
 from heldout.contamination.pictures import Picture
@@ -63,6 +63,6 @@ def _hits(holds: str, rows: pl.DataFrame, matcher: Matcher) -> Iterator[Hit]:
         labels = rows["label"].to_list()
         yield from matcher.labels(labels, label_keys(labels))
     else:
-        keys = label_keys("file " + rows["digest"]).tolist()
+        keys = label_keys(map(file_label, rows["digest"])).tolist()
         for place, stored in enumerate(rows.select("digest", "is_video", "hashes").iter_rows()):
             yield from matcher.picture(place, Picture(*stored), keys[place])

@@ -11,7 +11,7 @@ import polars as pl
 from heldout.cohorts.tables import HELD_OUT
 from heldout.cohorts.versions import CohortVersion, tasks_of
 from heldout.contamination.evidence import answer_evidence, task_evidence
-from heldout.contamination.fields import group_label, group_members, label_keys
+from heldout.contamination.fields import file_label, group_label, group_members, label_keys
 from heldout.contamination.fingerprints import TASK_TEXT, rollout_basis, task_basis, update_fingerprints
 from heldout.contamination.pictures import Picture
 from heldout.contamination.status import inputs_digest, rollout_entries
@@ -180,7 +180,7 @@ def _media(owners: pl.DataFrame, hash_media: HashMedia | None) -> pl.DataFrame:
     files = [(row, media) for row, value in enumerate(stated["media"]) for media in decode_media(value)]
     hashed = hash_media([media for _, media in files]) if hash_media and files else {}
     pictures = [hashed.get(media) or Picture(media.digest) for _, media in files]
-    labels = pl.Series([f"file {media.digest}" for _, media in files], dtype=pl.String)
+    labels = pl.Series([file_label(media.digest) for _, media in files], dtype=pl.String)
     return _labelled(stated[[row for row, _ in files]].with_columns(label=labels), "media").with_columns(
         is_video=pl.Series([picture.is_video for picture in pictures], dtype=pl.Boolean),
         frames=pl.Series([picture.hashes or None for picture in pictures], dtype=pl.Binary),

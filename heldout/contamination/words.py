@@ -57,6 +57,11 @@ class Words:
         """The hash of the `size` words from each word on. A text's last `size - 1` reach into the next text."""
         return _shingles(self.hashes, size)
 
+    def shingle_ranges(self, size: int) -> tuple[Array, Array]:
+        """Where each text's own shingles start and end among `shingles`. A text shorter than `size` has none."""
+        starts = self.bounds[:-1]
+        return starts, np.maximum(starts, self.bounds[1:] - size + 1)
+
     def wholes(self) -> Array:
         """One hash for each text; 0 if it has no words."""
         return _wholes(self.hashes, self.bounds)

@@ -138,6 +138,41 @@ def test_groups_are_shared_clean_or_unchecked(lab):
     ]
 
 
+def test_groups_and_ids_match_however_each_side_spells_a_list_or_a_number(lab):
+    freeze(lab, {"list": {"group.object": ["mug", "cup"]}, "pan": {"group.object": "pan"}, "7": {"group.unit": "7.0"}})
+    lab.add([{"model": "m", "task": "pan", "rollout_id": "17"}])
+    release = [
+        {"id": "a", "group.object": "cup"},
+        {"id": "b", "group.object": '["lid", "pan"]'},
+        {"id": "c", "groups": '{"unit": 7}'},
+        {"id": "d", "rollout_id": 17.0},
+    ]
+    expected = [("7", "c", "group"), ("list", "a", "group"), ("pan", "b", "group"), ("pan", "d", "id")]
+    assert found(check(lab, release)) == expected
+
+
+def test_chat_messages_kept_as_json_text_are_read_as_what_they_say(lab):
+    def chat(text):
+        return [{"role": "user", "content": text}]
+
+    questions = {"chat": "Где находится вокзал", "plain": "今天北京的天气怎么样", "odd": prose(1)}
+    freeze(lab, questions | {"chat": chat(questions["chat"])})
+    release = [questions["chat"], {"messages": json.dumps(chat(questions["plain"]))}, {"group": questions["odd"]}]
+    assert found(check(lab, release)) == [
+        ("chat", "release.jsonl:1", "exact"),
+        ("odd", "release.jsonl:3", "exact"),
+        ("plain", "release.jsonl:2", "exact"),
+    ]
+
+
+def test_an_id_that_two_cohorts_share_leaks_from_both(lab):
+    freeze(lab, {"shared": prose(1)})
+    freeze(lab, {"shared": prose(2), "safe": prose(3)}, cohort="d")
+    report = check(lab, [{"task_id": "shared"}, prose(9)], "--write-clean", "clean")
+    assert [(f["cohort"], f["task"]) for f in report["findings"]] == [("c", "shared"), ("d", "shared")]
+    assert report["removed"] == 1
+
+
 def test_a_group_in_many_records_is_counted_in_full_and_listed_in_part(lab):
     freeze(lab, {"t": {"group.object": "mug"}})
     report = check(lab, [{"group.object": "mug"}] * 250, "--write-clean", "clean")
