@@ -1,6 +1,7 @@
 """Prints what the checks of a release found."""
 
 import json
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from heldout.cli.output import plain, print_table, say
@@ -39,9 +40,15 @@ def print_report(report: "ReleaseReport", limit: int) -> None:
     _print_verdict(report)
 
 
-def print_next_steps(report: "ReleaseReport") -> None:
-    if report.status == "contaminated":
-        say("Add --write-clean DIR to check-release for a copy without these records.")
+def print_next_steps(report: "ReleaseReport", *, is_cleaned: bool = False, is_stored: bool = True) -> None:
+    if not report.passed and not is_cleaned:
+        say("For a copy without these records, add --write-clean DIR to check-release.")
+    if kinds := sorted({kind for cohort in report.cohorts for kind in cohort.unchecked_groups}):
+        field = f"group.{kinds[0]}"
+        say(f"To check a group, give every record a field such as {field}, or name yours with --map YOURS={field}.")
+    if any(cohort.method is None for cohort in report.cohorts):
+        say(f"To check it again: {command('check-release', 'PATH', '--name', report.release['release'])}")
+    if report.status == "contaminated" and is_stored:
         say(f"To dismiss a false alarm: {command('contamination', 'dismiss', 'FINDING', '--reason', 'TEXT')}")
     if report.in_state("suspect").height:
         say(f"To count a suspect as a leak: {command('contamination', 'confirm', 'FINDING', '--reason', 'TEXT')}")
@@ -50,15 +57,17 @@ def print_next_steps(report: "ReleaseReport") -> None:
 def _print_findings(title: str, findings: "pl.DataFrame", limit: int) -> None:
     if findings.is_empty():
         return
-    # A shared group is one finding, however many tasks and records it joins.
-    distinct = findings.group_by("finding", maintain_order=True)
     say(f"\n{title}", "bold")
-    for _, (_, rows) in zip(range(limit), distinct, strict=False):
+    # A shared group is one finding, however many tasks and records it joins.
+    for _, rows in islice(findings.group_by("finding", maintain_order=True), limit):
         row = rows.row(0, named=True)
         tasks = f"task {quoted(row['task'])}" + _others(rows["task"].n_unique())
-        source = f"{row['part']} of a rollout of " if row["rollout"] else "answer to " * (row["part"] == "expected")
+        if row["rollout"]:
+            tasks = f"{row['part']} of a rollout of {tasks}"
+        elif row["part"] == "expected":
+            tasks = f"answer to {tasks}"
         records = quoted(row["record"], 100) + _others(row["records"])
-        say(f"{row['finding']}  {row['kind']} {row['similarity']:.2f}  {row['cohort']}: {source}{tasks}, in {records}")
+        say(f"{row['finding']}  {row['kind']} {row['similarity']:.2f}  {row['cohort']}: {tasks}, in {records}")
         say(f"    {row['evidence'] if len(row['evidence']) <= 160 else row['evidence'][:159] + '…'}", "dim")
         if row["reason"]:
             say(f"    {row['reviewer'] or 'Reason'}: {row['reason']}")
@@ -87,6 +96,6 @@ def _print_verdict(report: "ReleaseReport") -> None:
         say("Passed." if report.status == "clean" else "Passed, but not everything could be checked.", "bold green")
         return
     leaked, unreadable = sum(cohort.leaked_tasks for cohort in report.cohorts), report.release["unreadable"]
-    causes = [f"{counted(leaked, 'task')} leaked"] * bool(leaked)
-    causes += [f"{counted(unreadable, 'record')} could not be read"] * bool(unreadable)
+    causes = [f"{counted(leaked, 'task')} leaked"] if leaked else []
+    causes += [f"{counted(unreadable, 'record')} could not be read"] if unreadable else []
     say(f"Failed: {' and '.join(causes)}.", "bold red")

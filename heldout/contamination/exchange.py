@@ -1,5 +1,6 @@
 """A file of cohort fingerprints, for a team that checks releases and must not see the test."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,7 +25,9 @@ class _About:
 
 
 def export_targets(targets: Targets, path: Path) -> None:
-    """Writes the whole file or nothing."""
+    """Writes the whole file or nothing, and replaces only an earlier export."""
+    if path.exists() and not (path.is_file() and _about(path)):
+        raise InputError(f"{path} exists and is not an earlier export. Name a new file.")
     # An id with spaces in it may well be the question itself.
     task = pl.when(pl.col("task").str.contains(r"\s|[^\x00-\x7f]{8}")).then("task_digest").otherwise("task")
     names = targets.ids.filter(pl.col("rollout").is_null()).select("cohort", "task", shown=task).collect()
@@ -46,13 +49,19 @@ def export_targets(targets: Targets, path: Path) -> None:
 def import_targets(path: Path) -> Targets:
     remedy = "The cohort's owner makes one with: heldout contamination export FILE"
     try:
-        with path.open("rb") as file:
-            about = msgspec.json.decode(pl.read_parquet_metadata(file)[_ABOUT], type=_About)
+        about = msgspec.json.decode(_about(path), type=_About)
         if about.format > _FORMAT:
             raise InputError(f"{path} was exported by a later Heldout. Upgrade Heldout.")
         rows, is_id = pl.scan_parquet(path, glob=False, schema=TARGET_SCHEMA), pl.col("part") == "id"
         ids = rows.filter(is_id).select(ID_SCHEMA.names()).collect().lazy()
         rules = ContaminationRules.model_validate(about.rules)
         return Targets.of(rules, about.cohorts, rows.filter(~is_id).collect(), ids)
-    except (KeyError, ValueError, pl.exceptions.PolarsError) as error:
+    except (ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} is not a file of cohort fingerprints. {remedy}") from error
+
+
+def _about(path: Path) -> str:
+    """Empty if the file is no export."""
+    with path.open("rb") as file, suppress(pl.exceptions.PolarsError):
+        return pl.read_parquet_metadata(file).get(_ABOUT, "")
+    return ""

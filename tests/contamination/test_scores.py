@@ -76,6 +76,7 @@ def test_missing_groups_can_be_supplied_under_the_same_name(lab):
     add_run(lab, "sited", **{"group.site": "here"})
     release = [{"text": prose(99), "place": "there"}]
     assert check(lab, release, "--model", "m", code=0)["status"] == "unchecked"
+    assert "--map YOURS=group.site" in lab.cli("contamination", "show", "r").out
     check(lab, release, "--map", "place=group.site", code=0)
     assert score(lab)["contamination"] == "clean"
 
@@ -92,6 +93,7 @@ def test_a_later_cohort_is_checked_by_fingerprints_alone(lab):
     check(lab, [{"id": n, "text": text, "group.site": f"s{n}"} for n, text in enumerate(records)], code=0)
     (lab.root / "release.jsonl").unlink()
     freeze(lab, later | {"there": {"group.site": "s3"}}, cohort="later")
+    assert "heldout check-release PATH --name r" in lab.cli("contamination", "show", "r").out
     assert (recheck(flow_of(lab)), recheck(flow_of(lab))) == (1, 0)
     report = lab.cli("contamination", "show", "r", "--json").json
     assert found(report) == [("near", "1", "near_duplicate"), ("same", "0", "exact"), ("there", "3", "group")]
@@ -145,11 +147,13 @@ def test_an_export_finds_the_same_leaks_and_holds_no_text(lab, tmp_path, monkeyp
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     question = "which river runs through the middle of the old town"
     freeze(lab, {question: {"group.site": "secret-site"}}, cohort="questions")
+    assert "not an earlier export" in lab.cli("contamination", "export", "tasks.jsonl", code=2).err
+    lab.cli("contamination", "export", "cohorts.fingerprints", "--cohort", "c")
     lab.cli("contamination", "export", "cohorts.fingerprints")
     stored = str(pl.read_parquet(lab.root / "cohorts.fingerprints").rows())
     assert not [secret for secret in ("river", "secret-site", TASKS["t3"].split()[0]) if secret in stored]
-    release = [f"{prose(98, 99)} {TASKS['t3']}", question, {"group.site": "secret-site"}]
+    release = [f"{prose(98, 99)} {TASKS['t3']}", question, {"group.site": "secret-site"}, {"task_id": "t5"}]
     outside = check(lab, release, "--against", "cohorts.fingerprints", "--project", tmp_path / "no-project")
     inside = check(lab, release)
-    assert len(inside["findings"]) == 3
+    assert len(inside["findings"]) == 4
     assert [f["finding"] for f in outside["findings"]] == [f["finding"] for f in inside["findings"]]

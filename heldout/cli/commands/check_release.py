@@ -57,27 +57,29 @@ def check_release(
 
     if against and (models or paraphrases):
         raise InputError("--model and --paraphrases need the project itself, so they cannot go with --against.")
-    opened = None if against else project_at(project)
-    with working("Checking") as report, workers_for(opened.settings.engine if opened else None, processes) as workers:
+    with working("Checking") as report:
         request = check.Request(sources, name, parse_map(renames), write_clean, report)
         if against:
             scratch = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "heldout" / "scans"
-            checked = check.check_against(import_targets(against), request, scratch, workers)
-        elif opened:
-            checked = check.check_release(
-                opened,
-                request,
-                models=models or (),
-                keeps_signatures=not no_fingerprints,
-                paraphrases=paraphrases,
-                workers=workers,
-            )
+            with workers_for(None, processes) as workers:
+                checked = check.check_against(import_targets(against), request, scratch, workers)
+        else:
+            opened = project_at(project)
+            with workers_for(opened.settings.engine, processes) as workers:
+                checked = check.check_release(
+                    opened,
+                    request,
+                    models=models or (),
+                    keeps_signatures=not no_fingerprints,
+                    paraphrases=paraphrases,
+                    workers=workers,
+                )
     if as_json:
         print_json(checked.report.as_json() | {"removed": checked.removed})
     else:
         print_report(checked.report, _FINDINGS_SHOWN)
         if checked.removed is not None:
-            say(f"Wrote {write_clean} without {counted(checked.removed, 'record')}. Check it under a new name.")
-        elif not against:
-            print_next_steps(checked.report)
+            removed = counted(checked.removed, "record")
+            say(f"Wrote a copy without {removed} to {write_clean}. Check it under a new name.")
+        print_next_steps(checked.report, is_cleaned=write_clean is not None, is_stored=against is None)
     raise typer.Exit(0 if checked.report.passed else 1)

@@ -107,7 +107,9 @@ def overlaps(project: ProjectOption = None, as_json: JsonOption = False) -> None
         return say("No task repeats another, and no two cohorts share a group.")
     rows = [(*row[:-1], f"{row[-1]:.2f}") for row in pairs.head(_SHOWN).rows()]
     print_table(["Cohort", "Task", "Other cohort", "Other task", "Kind", "Similarity"], rows, right=["Similarity"])
-    return say(f"… and {pairs.height - _SHOWN:,} more. --json lists them all.") if pairs.height > _SHOWN else None
+    if pairs.height > _SHOWN:
+        say(f"… and {pairs.height - _SHOWN:,} more. --json lists them all.")
+    return None
 
 
 def export(
