@@ -66,8 +66,9 @@ def check_release(
     request.report("Reading the cohorts")
     hash_media = partial(hash_cohort_media, project, rules, workers, request.report)
     targets = build_targets(project.store, snapshot, versions, rules, hash_media)
-    texts = [tasks_of(snapshot, version).select("cohort", "task", text=TASK_TEXT).collect() for version in versions]
-    options = ScanOptions(request.renames, True, keeps_signatures, pl.concat(texts) if paraphrases and texts else None)
+    tasks = [tasks_of(snapshot, version).select("cohort", "task", text=TASK_TEXT) for version in versions]
+    texts = pl.concat(tasks).collect() if paraphrases and tasks else None
+    options = ScanOptions(request.renames, keeps_signatures=keeps_signatures, paraphrase_texts=texts)
     scratch = project.local_state / "scans"
     with scan_release(request.sources, targets, scratch, options, workers, request.report) as scanned:
         release = _release_row(name, scanned)
@@ -79,7 +80,8 @@ def check_release(
             _refuse_other_content(batch.snapshot, release, findings, rules)
             batch.add(RELEASES, RELEASES.frame([release]))
             record_checks(batch, check_rows(release, targets, "scan", _kinds(scanned)), findings)
-            for model in {stored_checks(batch.snapshot).models.first_name(model): model for model in models}.values():
+            # A model that is given under two of its names is still one model.
+            for model in dict.fromkeys(map(stored_checks(batch.snapshot).models.first_name, models)):
                 state_about_model(batch, model, trained_on=[name])
         stored = project.store.snapshot()
         report = release_report(stored, name, rules)

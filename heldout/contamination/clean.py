@@ -23,7 +23,7 @@ from heldout.contamination.scan import Part, Scanned
 from heldout.contamination.shards import COMPRESSIONS, Shard
 from heldout.errors import InputError
 
-CLEAN_EPISODES = "clean_episodes.json"
+_CLEAN_EPISODES = "clean_episodes.json"
 Item = TypeVar("Item")
 Pieces = Iterator[tuple[Shard, set[int]]]
 """The shards of one file, each with the rows to leave out."""
@@ -72,11 +72,8 @@ def write_clean(scanned: Scanned, leaks: pl.DataFrame, also: Collection[str], fo
 def _named_rows(part: Part, names: set[str], renames: Mapping[str, str]) -> Iterator[int]:
     roles = Roles(renames)
     for row, name, record, _ in read_shard(part.shard, renames) if names else ():
-        ids = (
-            [str(value).strip() for key, value in record.items() if roles[key] == "id"]
-            if isinstance(record, dict)
-            else []
-        )
+        fields = record if isinstance(record, dict) else {}
+        ids = [str(value).strip() for key, value in fields.items() if roles[key] == "id"]
         if names.intersection([*ids, name or f"{part.shard.files[0]}:{part.rows_before + row}"]):
             yield row
 
@@ -147,7 +144,7 @@ def _lerobot(pieces: Pieces, root: Path, _: Mapping[str, str]) -> None:
             episodes = enumerate(episodes_of(shard.path)[shard.start : shard.end], 1)
             kept += [episode["episode_index"] for row, episode in episodes if row not in dropped]
     (root / shard.files[0]).mkdir(exist_ok=True)
-    (root / shard.files[0] / CLEAN_EPISODES).write_text(json.dumps(kept))
+    (root / shard.files[0] / _CLEAN_EPISODES).write_text(json.dumps(kept))
 
 
 def _copy(source: Path, target: Path) -> None:

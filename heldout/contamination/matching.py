@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from heldout.contamination.pictures import BITS, Picture, image_similarities, matching_videos
+from heldout.contamination.picture_search import image_similarities, matching_videos
+from heldout.contamination.pictures import BITS, Picture
 from heldout.contamination.postings import Postings, slot_keys
 from heldout.contamination.words import PERMUTATIONS, Array, Words, wholes_less_one_word
 from heldout.methodology.contamination import ContaminationRules
 
-EVIDENCE_WORDS = 80
+_EVIDENCE_WORDS = 80
 # Below this length one added word breaks too many shingles, so it is looked for directly.
 _SHORT_WORDS = range(7, 17)
 # A task must lie within this many times its own length. A whole book shares scattered phrases with any task.
@@ -63,9 +64,9 @@ class Matcher:
             evidence = _passage(words, words.bounds[text], words.bounds[text + 1] - 1)
             hits.setdefault((place, probe), Hit(place, probe, kind, similarity, evidence, int(wholes[text])))
         for place, probe, positions in self._candidates(shingles, words.bounds[text_bounds]):
-            if (place, probe) not in hits and (
-                hit := self._contained(place, probe, positions, words, shingles, wholes)
-            ):
+            if (place, probe) in hits:
+                continue
+            if hit := self._contained(place, probe, positions, words, shingles, wholes):
                 hits[place, probe] = hit
         return list(hits.values())
 
@@ -167,5 +168,5 @@ def _densest(positions: list[int], shingles: list[int], width: int) -> tuple[int
 
 
 def _passage(words: Words, first: int, last: int) -> str:
-    passage = words.passage(first, min(last, first + EVIDENCE_WORDS - 1))
-    return passage[:1000] + " …" if last >= first + EVIDENCE_WORDS or len(passage) > 1000 else passage
+    passage = words.passage(first, min(last, first + _EVIDENCE_WORDS - 1))
+    return passage[:1000] + " …" if last >= first + _EVIDENCE_WORDS or len(passage) > 1000 else passage

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -24,7 +25,6 @@ READ_ERRORS = (OSError, ValueError, OverflowError, csv.Error, pa.ArrowException,
 _TEXT_BLOCK = 1 << 20
 _TEXT_OVERLAP = 1 << 16
 _TOO_LONG = f"it is over the limit of {MAX_RECORD_BYTES >> 20} MiB for a record"
-_BOM = b"\xef\xbb\xbf"
 _decode = msgspec.json.Decoder().decode
 
 Item = tuple[int, str | None, dict[str, Any] | str | None, int]
@@ -103,9 +103,9 @@ def _lines(shard: Shard, _: Mapping[str, str]) -> Iterator[Item]:
         try:
             record = _decode(line)
         except (ValueError, RecursionError):
-            yield row, None, _leniently(line.removeprefix(_BOM)), len(line)
+            yield row, None, _leniently(line.removeprefix(BOM_UTF8)), len(line)
         else:
-            yield row, None, record if type(record) is dict else {"value": record}, len(line)
+            yield row, None, _as_record(record), len(line)
 
 
 def _leniently(line: bytes) -> dict[str, Any] | str | None:

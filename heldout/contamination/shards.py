@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -118,7 +119,7 @@ def _whole(root: Path, path: Path) -> Shard:
     suffix = (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
     form = _FORMATS.get(suffix, "text") if path.is_file() else "text"
     head = _head(path) if form in ("json", "lines") else b""
-    first_line = head.partition(b"\n")[0].removeprefix(b"\xef\xbb\xbf").strip()
+    first_line = head.partition(b"\n")[0].removeprefix(BOM_UTF8).strip()
     if form == "json" and first_line.startswith(b"{") and (first_line.endswith(b"}") or b"\n" not in head):
         form = "lines"
     has_media = form == "media" or _MEDIA_FIELD.search(first_line) is not None
