@@ -20,6 +20,7 @@ from heldout.wording import command, counted, quoted
 
 NAME = "blind_test"
 _REFERENCE = ("prompt", "criterion", "rater")
+_IS_OWN = (pl.col("rater_developer").str.to_lowercase() == pl.col("own_developer")).fill_null(False)
 
 Known = Callable[[int], tuple[Families, Leaderboards | None]]
 """The families and leaderboards as they were before a batch."""
@@ -135,9 +136,6 @@ class BlindTest:
             )
         rule = f"at least {rules.min_correlation:g} on at least {rules.min_shared_models} models, when the round closed"
         dimension.steps.append(Step("agreement with the leaderboards", observed, rule, None, None, dimension.reason))
-
-
-_IS_OWN = (pl.col("rater_developer").str.to_lowercase() == pl.col("own_developer")).fill_null(False)
 
 
 def _usable(marks: pl.DataFrame, families: Families) -> pl.DataFrame:

@@ -96,8 +96,6 @@ def _verified(step: Step, unverified: float, rules: VerificationRules, verify: V
         dimension.open_items.append(f"{step.item}: {rules.points:g} points await {where}.")
         return replace(step, points=unverified, reason="The battery has not verified it yet.")
     step = replace(step, observed=f"{step.observed}; {rate:.0%} in the battery")
-    return (
-        step
-        if rate >= rules.min_rate - 1e-12
-        else replace(step, points=unverified, reason="The battery's rate is too low.")
-    )
+    if rate < rules.min_rate - 1e-12:
+        return replace(step, points=unverified, reason="The battery's rate is too low.")
+    return step

@@ -1,7 +1,6 @@
 """Reads a table of reported benchmark results. One with no source or no date is refused."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -11,7 +10,7 @@ from heldout.reading.files import read_table
 from heldout.reading.table import Layout, UserTable
 from heldout.reading.values import choice, identifier, number
 from heldout.registry.catalogue import Benchmark, Catalogue, name_key
-from heldout.registry.recording import Recorded, dates, dropped_columns, record, sources, unstored
+from heldout.registry.recording import Recorded, dates, dropped_columns, record, rewritten, sources, unstored
 from heldout.registry.tables import BENCHMARK_RESULTS
 
 _CONDITIONS = ("version", "subset", "harness", "against", "reported_by", "conditions")
@@ -24,9 +23,7 @@ def add_results(project: Project, path: Path, renames: Mapping[str, str] | None 
     written = identifier(file, "benchmark", required=True)
     # The percent sign is read here, since a percentage is kept from 0 to 100.
     is_percent = file.text("value").str.strip_chars().str.ends_with("%").fill_null(False)
-    values = number(
-        replace(file, frame=file.frame.with_columns(file.text("value").str.strip_chars("% "))), "value", -1e15, 1e15
-    )
+    values = number(rewritten(file, file.text("value").str.strip_chars("% ")), "value", -1e15, 1e15)
     file.refuse(values.is_null(), "value", "a result needs its number. Fill it in, or delete the row.")
     columns = [identifier(file, "model", required=True), values, *(identifier(file, name) for name in _CONDITIONS)]
     rows = pl.DataFrame([*columns, choice(file, "direction", _DIRECTIONS), dates(file), sources(file)])

@@ -2,19 +2,29 @@
 
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import polars as pl
 
 from heldout.errors import InputError
 from heldout.methodology.files import load_methodology
+from heldout.methodology.index import CategoryRules
 from heldout.project import Project
 from heldout.reading.files import read_table
 from heldout.reading.table import ROW, Layout, UserTable, plain_name
 from heldout.reading.values import MISSING_SPELLINGS, identifier, number
-from heldout.registry.recording import Frames, Recorded, dates, record, sources, unstored, without_repeats
+from heldout.registry.recording import (
+    Frames,
+    Recorded,
+    count,
+    dates,
+    record,
+    rewritten,
+    sources,
+    unstored,
+    without_repeats,
+)
 from heldout.registry.specs import Specs
 from heldout.registry.tables import MODEL_SPECS, PRICE_COLUMNS, PRICES
 from heldout.storage.snapshot import Snapshot
@@ -29,10 +39,11 @@ LAYOUT = Layout(_REQUIRED, (*_TOKENS, *_LISTS, *_TEXTS, "native_resolution", "ch
 
 
 def add_specs(project: Project, path: Path, renames: Mapping[str, str] | None = None) -> Recorded:
-    file = read_table(path, LAYOUT, renames)
+    file, categories = read_table(path, LAYOUT, renames), load_methodology(project).rules.index.categories
+    amounts = _fields_scored_by_amount(categories)
     about = pl.DataFrame([identifier(file, "model", required=True), dates(file), sources(file), file.frame[ROW]])
     stated = [
-        about.with_columns(field=pl.lit(plain_name(name)), value=_values(file, name)).drop_nulls("value")
+        about.with_columns(field=pl.lit(plain_name(name)), value=_values(file, name, amounts)).drop_nulls("value")
         for name in file.columns
         if name not in _REQUIRED and not name.startswith("price.")
     ]
@@ -48,17 +59,21 @@ def add_specs(project: Project, path: Path, renames: Mapping[str, str] | None = 
             _refuse_shared_names(snapshot, found[MODEL_SPECS], path)
         return found
 
-    return record(project, "registry add-specs", file, frames, warnings=_unscored_categories(project, file))
+    return record(project, "registry add-specs", file, frames, warnings=_unscored_categories(file, categories))
 
 
-def _unscored_categories(project: Project, file: UserTable) -> list[str]:
+def _fields_scored_by_amount(categories: Mapping[str, CategoryRules]) -> set[str]:
+    rows = [row for category in categories.values() for row in category.capabilities.values() if row.steps]
+    return {field for row in rows for field in (row.field, row.capped_by) if field}
+
+
+def _unscored_categories(file: UserTable, known: Collection[str]) -> list[str]:
     written = {plain_name(item) for text in file.text("category").drop_nulls() for item in _items(text, lower=True)}
-    known = load_methodology(project).rules.index.categories if written else {}
     strays = sorted(written - set(known)) if known else []
     return [f"The index has no category {listed(strays)}. It has {listed(known)}."] if strays else []
 
 
-def _values(file: UserTable, name: str) -> pl.Series:
+def _values(file: UserTable, name: str, amounts: Collection[str]) -> pl.Series:
     """Each row's statement as JSON."""
     written = file.text(name).str.strip_chars()
     written = written.set(written.str.to_lowercase().is_in(MISSING_SPELLINGS), None)
@@ -70,6 +85,8 @@ def _values(file: UserTable, name: str) -> pl.Series:
     elif name == "changed_on":
         days = iter(dates(file.where(written.is_not_null()), name))
         values = [None if text is None else next(days).isoformat() for text in written]
+    elif plain_name(name) in amounts:
+        values = [None if value is None else f"{value:.15g}" for value in number(file, name)]
     else:
         values = written.to_list()
     return pl.Series([None if value is None else json.dumps(value) for value in values], dtype=pl.String)
@@ -82,8 +99,11 @@ def _sizes(file: UserTable, name: str) -> pl.Series:
     written = file.text(name).str.strip_chars().str.to_lowercase()
     unit = written.str.extract(rf"\d\s*([{''.join(units)}])$")
     bare = written.str.head(-1).zip_with(unit.is_not_null(), written)
-    values = number(replace(file, frame=file.frame.with_columns(bare)), name, 0, 1e12)
-    return values * unit.replace_strict(units, default=1, return_dtype=pl.Int64).fill_null(1)
+    has_words = bare.str.contains("[a-df-z×]") & ~written.is_in(MISSING_SPELLINGS)
+    file.refuse(has_words, name, f"write it like {'1080, 1080p or 4K' if is_resolution else '200000, 200k or 1M'}.")
+    in_units = number(rewritten(file, bare.set(unit.is_null(), None)), name, 0, 1e9)
+    in_full = count(rewritten(file, bare.set(unit.is_not_null(), None)), name)
+    return (in_units * unit.replace_strict(units, default=None, return_dtype=pl.Int64)).fill_null(in_full)
 
 
 def _items(text: str, *, lower: bool) -> list[str]:

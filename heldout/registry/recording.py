@@ -1,7 +1,7 @@
 """What every import of outside evidence shares: dates, sources, repeats and the batch."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import polars as pl
@@ -60,17 +60,20 @@ def dropped_columns(file: UserTable, layout: Layout) -> list[str]:
 
 
 def unstored(snapshot: Snapshot, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows that are not stored already with the very same values, so that a file may grow."""
+    """The rows that are not stored already with the very same values, so that a file may grow.
+
+    Where rows repeat, as two jobs that ended in one second do, each stored row accounts for one of them.
+    """
     stored = snapshot.scan(table).select(rows.columns).collect()
-    return rows.join(stored, on=rows.columns, how="anti", nulls_equal=True, maintain_order="left")
+    new, old = (frame.with_columns(repeat=pl.int_range(pl.len()).over(rows.columns)) for frame in (rows, stored))
+    return new.join(old, on=new.columns, how="anti", nulls_equal=True, maintain_order="left").drop("repeat")
 
 
-def dates(file: UserTable, name: str = "date", *, may_be_future: bool = False) -> pl.Series:
+def dates(file: UserTable, name: str = "date") -> pl.Series:
     days = moment(file, name).dt.date()
     file.refuse(days.is_null(), name, "every row needs its date, such as 2026-03-31.")
-    if not may_be_future:
-        # A day's grace, for those east of Greenwich.
-        file.refuse(days > clock.today() + timedelta(days=1), name, "that day has not come yet.")
+    # A day's grace, for those east of Greenwich.
+    file.refuse(days > clock.today() + timedelta(days=1), name, "that day has not come yet.")
     return days
 
 
@@ -81,8 +84,21 @@ def sources(file: UserTable) -> pl.Series:
     return written
 
 
+def count(file: UserTable, name: str, minimum: int = 0) -> pl.Series:
+    """A number in which a comma can only group thousands."""
+    written = file.text(name).str.strip_chars()
+    remedy = "the point could be a decimal mark or group thousands. Write it like 15000."
+    file.refuse(written.str.contains(r"^[1-9]\d{0,2}\.\d{3}$"), name, remedy)
+    is_grouped = written.str.contains(r"^[1-9]\d{0,2},\d{3}$")
+    return number(rewritten(file, written.str.replace(",", "").zip_with(is_grouped, written)), name, minimum, 1e15)
+
+
+def rewritten(file: UserTable, column: pl.Series) -> UserTable:
+    return replace(file, frame=file.frame.with_columns(column))
+
+
 def whole_numbers(file: UserTable, name: str, minimum: int = 0) -> pl.Series:
-    values = number(file, name, minimum, 1e15)
+    values = count(file, name, minimum)
     file.refuse(values != values.round(), name, "write a whole number.")
     return values.cast(pl.Int64)
 

@@ -42,9 +42,9 @@ class Result:
     @property
     def shown(self) -> str:
         forms = {"percent": "{:g}%", "elo": "{:g} Elo", "delta": "{:+g} points", "tokens_per_second": "{:g} tokens/s"}
-        return forms.get(self.entry.scale, "{:g}" + (f" of {self.entry.top:g}" if self.entry.top else "")).format(
-            self.value
-        )
+        if self.entry.scale in forms:
+            return forms[self.entry.scale].format(self.value)
+        return f"{self.value:g} of {self.entry.top:g}" if self.entry.top else f"{self.value:g}"
 
     @property
     def reading(self) -> str:
@@ -56,7 +56,8 @@ class Result:
     def setting(self) -> str:
         """The conditions that its benchmark's name does not already give."""
         stated = {name: getattr(self, name) for name in _CONDITIONS if not getattr(self.entry, name, None)}
-        return ", ".join(filter(None, [*(v and f"{name} {v}" for name, v in stated.items()), self.conditions]))
+        named = [f"{name} {value}" for name, value in stated.items() if value]
+        return ", ".join([*named, self.conditions] if self.conditions else named)
 
     def described(self) -> dict[str, object]:
         own = {name: value for name, value in vars(self).items() if name != "entry"}
@@ -87,9 +88,8 @@ def stored_results(snapshot: Snapshot, catalogue: Catalogue) -> list[Result]:
         entry = catalogue.get(name) or _lost_entry(name)
         row |= {"model": specs.canonical(row["model"]), "against": row["against"] and specs.canonical(row["against"])}
         row |= {name: row[name] or getattr(entry, name) for name in ("version", "subset", "direction")}
-        standing[entry.name, *(row[name] for name in ("model", "source", "conditions", *_CONDITIONS))] = Result(
-            entry=entry, **row
-        )
+        setting = [row[name] for name in ("model", "source", "conditions", *_CONDITIONS)]
+        standing[entry.name, *setting] = Result(entry=entry, **row)
     return sorted(standing.values(), key=lambda result: (result.entry.domain, result.entry.name, result.model))
 
 

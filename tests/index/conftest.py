@@ -3,7 +3,7 @@ from itertools import count, product
 
 import pytest
 
-from heldout.index.evidence import add_evidence
+from heldout.index.add_evidence import add_evidence
 from heldout.index.publication import IndexStage
 from heldout.index.tables import PUBLISHED_DIMENSIONS, PUBLISHED_INDEX, PUBLISHED_SERVICE
 from heldout.methodology.files import load_methodology

@@ -1,6 +1,7 @@
 import pytest
 
 from heldout.errors import InputError
+from heldout.index.add_evidence import LAYOUTS
 
 
 def test_a_leaderboard_is_matched_exactly_clipped_and_read_from_its_newest_snapshot(lab):
@@ -81,14 +82,8 @@ def test_capabilities_take_the_best_member_and_only_what_is_native_or_the_develo
     lab.rules({"capabilities": table})
     lab.specs(
         {"model": "4k", "native_resolution": "4K", "seconds": 10, "seed": "Yes"},
-        {
-            "model": "capped",
-            "native_resolution": "720p",
-            "upscaled": "4K",
-            "seconds": 20,
-            "their_seconds": 6,
-            "seed": "no",
-        },
+        {"model": "capped", "native_resolution": "720p", "upscaled": "4K", "seed": "no"}
+        | {"seconds": 20, "their_seconds": "6,5"},
         {"model": "f-1", "family": "f", "native_resolution": 1080, "seconds": 1},
         {"model": "f-2", "family": "f", "native_resolution": 480, "seconds": 5},
         {"model": "silent", "seed": "yes"},
@@ -97,6 +92,8 @@ def test_capabilities_take_the_best_member_and_only_what_is_native_or_the_develo
     assert {name: row["value"] for name, row in found.items()} == {"4k": 100, "capped": 30, "f": 62.5, "silent": None}
     assert (found["f"]["low"], found["f"]["high"]) == (50, 70)
     assert lab.index()["silent"]["index"] is None
+    with pytest.raises(InputError, match="field 'seconds' is '10 s': write a number"):
+        lab.specs({"model": "wordy", "seconds": "10 s"})
 
 
 def record(model, level, outcome="generated", runs=3, **more):
@@ -136,6 +133,7 @@ def test_speed_counts_our_tests_and_reliability_does_not(lab):
         {"family": "a", "activity": "x", "median_s": 5, "p90_s": 5, "speed_sample": "100+"}
         | {"success_rate": None, "reliability_sample": None}
     ]
+    assert lab.evidence("jobs", jobs("a", 30)).rows == {"service_jobs": 1}
 
 
 @pytest.mark.parametrize(
@@ -149,6 +147,8 @@ def test_speed_counts_our_tests_and_reliability_does_not(lab):
         ("leaderboard", {"board": "b", "model": "a", "rating": ""}, "every entry needs one"),
         ("leaderboard", {"board": "b", "model": "a", "rating": 1, "source": "n/a"}, "needs its source"),
         ("blind", {"round": 1, "model": "a", "prompt": 1, "criterion": "detail", "mark": 5}, "no 'rater' column"),
+        ("leaderboard", {"board": "b", "model": "a", "rating": 1, "votes": "15.000"}, "or group thousands"),
+        ("blind", dict.fromkeys(LAYOUTS["blind"].required[:-2], "detail") | {"mark": ""}, "no mark at all"),
         ("rumours", {}, "no kind of evidence"),
     ],
 )

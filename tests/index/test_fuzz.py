@@ -4,8 +4,8 @@ import random
 from contextlib import suppress
 
 from heldout.errors import InputError
+from heldout.index.add_evidence import add_evidence
 from heldout.index.decisions import close_round
-from heldout.index.evidence import add_evidence
 from heldout.query.registry import model_specs, reported_results
 from heldout.ratings.votes import add_votes
 from heldout.registry.add_results import add_results

@@ -85,6 +85,18 @@ def test_no_two_entries_of_the_catalogue_are_the_same_test(lab):
     assert "research level" in lab.cli("registry", "benchmarks", "frontier math").out
 
 
+def test_token_counts_are_read_as_people_write_them_or_refused(lab):
+    def add(*sizes, code=0):
+        rows = [DATED | {"model": f"m{n}", "context_window": size} for n, size in enumerate(sizes)]
+        return lab.cli("registry", "add-specs", lab.write("specs.csv", rows), code=code)
+
+    assert "or group thousands" in add("200.000", code=2).err
+    assert "like 200000, 200k or 1M" in add("200k tokens", code=2).err
+    add("200,000", "1,048,576", "1.048M", "32 K", "2e5")
+    found = [item["spec"]["context_window"]["value"] for item in lab.cli("registry", "specs", "--json").json]
+    assert found == [200_000, 1_048_576, 1_048_000, 32_000, 200_000]
+
+
 def test_the_newest_statement_of_a_field_stands_with_its_own_source(lab):
     text = "Model;Date;Source;Context Window;aliases;cutoff\n007;2026-03-01;b;1M;;\n007;1 Jan 2026;a;200k;x/y;2025-01\n"
     lab.cli("registry", "add-specs", lab.write("specs.csv", text))

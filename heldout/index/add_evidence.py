@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -24,6 +24,7 @@ from heldout.registry.recording import (
     dates,
     dropped_columns,
     record,
+    rewritten,
     sources,
     unstored,
     whole_numbers,
@@ -68,7 +69,7 @@ def add_evidence(
         warnings.append(
             f"No spec names {listed(strangers)}, so no index yet shows them: heldout registry add-specs FILE"
         )
-    frames = getattr(_Reader(file, categories, project.seed), kind)
+    frames = getattr(_NewRows(file, categories, project.seed), kind)
     by_file = kind == "ladder" and file.text("record_id").has_nulls()
     return record(project, f"index add {kind}", file, frames, by_file=by_file, warnings=warnings)
 
@@ -88,28 +89,31 @@ def _with_categories(
     named = _plain(written.fill_null(default) if default else written)
     remedy = f"name one of {listed(choices)}, in the file or with --category."
     file.refuse(~named.is_in(choices).fill_null(False), "category", remedy)
-    return replace(file, frame=file.frame.with_columns(named))
+    return rewritten(file, named)
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _NewRows:
+    """Has a method for each kind of evidence, which gives the file's rows that a snapshot lacks."""
+
     file: UserTable
     categories: dict[str, CategoryRules]
     seed: int
 
     def leaderboard(self, snapshot: Snapshot) -> Frames:
-        file, snapshot_key = self.file, ["category", "board", "date"]
+        file, stored = self.file, snapshot.read(LEADERBOARD_ENTRIES)
         columns = [file.text("category"), *self._names("board", "model"), identifier(file, "developer")]
         columns += [number(file, "rating", -1e15, 1e15), number(file, "low"), number(file, "high")]
         columns += [whole_numbers(file, "rank"), whole_numbers(file, "votes"), dates(file), sources(file)]
         rows = pl.DataFrame(columns)
         file.refuse(rows["rating"].is_null(), "rating", "every entry needs one. Fill it in, or delete the row.")
         # One spelling for each board, so that its snapshots replace one another.
-        spelled = pl.concat([snapshot.read(LEADERBOARD_ENTRIES)["board"], rows["board"]]).unique(maintain_order=True)
+        spelled = pl.concat([stored["board"], rows["board"]]).unique(maintain_order=True)
         first = {name.casefold(): name for name in spelled.reverse()}
         rows = rows.with_columns(pl.col("board").replace({name: first[name.casefold()] for name in spelled}))
         new = unstored(snapshot, LEADERBOARD_ENTRIES, without_repeats(file, rows, LEADERBOARD_ENTRIES.key))
-        for entry in snapshot.read(LEADERBOARD_ENTRIES).join(new, on=snapshot_key, how="semi").head(1).to_dicts():
+        if (earlier := stored.join(new, on=["category", "board", "date"], how="semi")).height:
+            entry = earlier.row(0, named=True)
             raise InputError(
                 f"{file.path}: batch {entry['batch']} holds another snapshot of {quoted(entry['board'])} on "
                 f"{entry['date']}. A snapshot never changes, since its median and top set every score. Give this "
@@ -123,6 +127,8 @@ class _Reader:
         known = {name: rules.blind_test.criteria for name, rules in self.categories.items() if rules.blind_test}
         self._require_known(categories, criteria, "criterion", known)
         marks = number(file, "mark", 1, 10)
+        if not marks.count():
+            file.refuse(marks.is_null(), "mark", "the file has no mark at all. Write marks from 1 to 10.")
         names = self._names("round", "model", "prompt", "rater", "rater_developer")
         rows = pl.DataFrame([categories, *names, criteria, marks, dates(file), file.frame[ROW]])
         # A blank mark is a criterion that the rater did not judge.
