@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from heldout.hashing import digest_of
 from heldout.methodology.index import BoardRules, RatingRules
@@ -19,9 +20,10 @@ from heldout.wording import command, counted, quoted
 
 ELO_PER_NAT = 400 / math.log(10)
 CENTRE = 1000.0
-_Z = 1.959963984540054
+_NORMAL_975 = 1.959963984540054
 
 Row = dict[str, Any]
+Integers = NDArray[np.int64]
 
 
 def has_ratings(snapshot: Snapshot, rules: RatingRules) -> bool:
@@ -55,7 +57,6 @@ def rate_boards(snapshot: Snapshot, rules: RatingRules, seed: int) -> pl.DataFra
 
 def rate_board(name: str, votes: pl.DataFrame, rules: RatingRules, board: BoardRules, seed: int) -> pl.DataFrame:
     """`votes` has `model_a`, `model_b`, `winner` and `prompt`. Their order does not matter."""
-    next_step = f"Add votes: {command('votes', 'add', 'FILE', '--board', name)}"
     rows = {row["model"]: row for row in _rows(votes, rules, board, seed)} if votes.height else {}
     for model, prior in board.priors.items():
         unvoted = {"model": model, "votes": 0, "wins": 0, "ties": 0, "losses": 0, "status": "prior_only"}
@@ -65,9 +66,14 @@ def rate_board(name: str, votes: pl.DataFrame, rules: RatingRules, board: BoardR
     about = {"board": name, "reference": board.reference}
     frame = RATINGS.frame([row | about for row in rows.values()])
     return frame.with_columns(
-        reason=pl.col("reason") + " " + pl.lit(next_step),
+        reason=pl.col("reason") + " " + pl.lit(add_votes_step(name)),
         rank=pl.col("rating").round(6).rank("min", descending=True).cast(pl.Int64),
     ).sort("rank", "model", nulls_last=True)
+
+
+def add_votes_step(board: str) -> str:
+    """How each reason on a board ends."""
+    return f"Add votes: {command('votes', 'add', 'FILE', '--board', board)}"
 
 
 def _rows(votes: pl.DataFrame, rules: RatingRules, board: BoardRules, seed: int) -> Iterator[Row]:
@@ -92,7 +98,9 @@ def _rows(votes: pl.DataFrame, rules: RatingRules, board: BoardRules, seed: int)
         yield row | (next(rated) if is_rated else _unrated(wins, ties, losses))
 
 
-def _main_group(a: Any, b: Any, half_points: Any, votes: Any, reference: int | None) -> Any:
+def _main_group(
+    a: Integers, b: Integers, half_points: Integers, votes: Integers, reference: int | None
+) -> NDArray[np.bool_]:
     """Marks the models that can be put on one scale: each reaches every other by a chain of wins or ties."""
     from scipy.sparse.csgraph import connected_components
 
@@ -104,10 +112,12 @@ def _main_group(a: Any, b: Any, half_points: Any, votes: Any, reference: int | N
     member = max(range(votes.size), key=lambda model: (sizes[model], weights[model]))
     if reference is not None and sizes[reference] > 1:
         member = reference
-    return (groups == groups[member]) & (sizes > 1)
+    return np.asarray((groups == groups[member]) & (sizes > 1))
 
 
-def _estimates(votes: tuple[Any, ...], count: int, anchor: int | None, rules: RatingRules, seed: int) -> Iterator[Row]:
+def _estimates(
+    votes: tuple[Integers, ...], count: int, anchor: int | None, rules: RatingRules, seed: int
+) -> Iterator[Row]:
     from scipy.special import stdtrit
 
     from heldout.ratings.bradley_terry import bootstrap, fit, tally
@@ -121,7 +131,7 @@ def _estimates(votes: tuple[Any, ...], count: int, anchor: int | None, rules: Ra
         units = np.minimum(units, units[anchor])
     # A bootstrap of few units is too narrow. This is the step from its spread to Student's t interval.
     enough = units.clip(2)
-    widening = np.sqrt((enough + 1) / (enough - 1)) * stdtrit(enough - 1, 0.975) / _Z
+    widening = np.sqrt((enough + 1) / (enough - 1)) * stdtrit(enough - 1, 0.975) / _NORMAL_975
     below, above = (np.quantile(rounds, [0.025, 0.975], axis=1) - strengths) * widening * ELO_PER_NAT
     played = np.bincount(np.concatenate([a, b]))
     for model in range(count):

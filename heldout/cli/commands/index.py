@@ -42,7 +42,7 @@ def add(
 
     Example: `heldout index add leaderboard snapshot.csv --category video`
     """
-    from heldout.index.evidence import add_evidence
+    from heldout.index.add_evidence import add_evidence
 
     recorded = add_evidence(project_at(project), kind.lower(), file, category, parse_map(renames))
     closing = "heldout index close-round ROUND, once its marks and the leaderboards are in; then "
@@ -105,7 +105,7 @@ def list_families(
         return print_json(rows.to_dicts())
     say(f"Publication {found.publication}", "bold")
     if rows.is_empty():
-        say(
+        return say(
             "It has no index. That needs `index.categories` or `index.preset` in the methodology, and specs that "
             "put models in those categories: heldout registry add-specs FILE"
         )
@@ -114,7 +114,7 @@ def list_families(
         say()
         lines = [[r["rank"], r["family"], *(_points(r[name]) for name in _SCORES), _label(r)] for r in one.to_dicts()]
         print_table(headers, lines, title=one["category"][0], right=["Rank", *headers[2:-1]])
-    return say("\nFor a calculation: heldout index show FAMILY", "dim") if rows.height else None
+    return say("\nFor a calculation: heldout index show FAMILY", "dim")
 
 
 def show(
@@ -172,8 +172,10 @@ def _print_dimension(part: dict[str, Any]) -> None:
     share = "outside the index" if part["branch"] == "outside" else f"{part['share']:.1%} of the index"
     score = "missing" if part["value"] is None else _points(part["value"])
     _print_steps(f"\n{part['dimension']}: {score}{span}, {share}", part["steps"])
-    for note in filter(None, [part["reason"], *part["open_items"]]):
-        say(f"  {note}", "yellow")
+    in_table = {f"{step['item']}: {step['reason']}" for step in part["steps"]}
+    for note in [part["reason"], *part["open_items"]]:
+        if note and note not in in_table:
+            say(f"  {note}", "yellow")
     for line in part["evidence"]:
         source = f" [{line['source']}]" if line["source"] else ""
         say(f"  {line['date']} {line['number']} (batch {line['batch']}) {line['summary']}{source}", "dim")

@@ -64,6 +64,8 @@ def specs(model: ModelOption = None, project: ProjectOption = None, as_json: Jso
     found = model_specs(project_at(project).store.snapshot(), model)
     if as_json:
         return print_json(found)
+    if not found:
+        return say("No spec is stored yet. Run: heldout registry add-specs FILE")
     for item in found:
         lines = [(name, _text(row["value"]), row["date"], row["source"]) for name, row in item["spec"].items()]
         for row in item["prices"]:
@@ -71,7 +73,7 @@ def specs(model: ModelOption = None, project: ProjectOption = None, as_json: Jso
             lines.append(("price", ", ".join(stated), row["date"], row["source"]))
         print_table(["Field", "Value", "Date", "Source"], lines, title=item["model"])
         say()
-    return None if found else say("No spec is stored yet. Run: heldout registry add-specs FILE")
+    return None
 
 
 def benchmarks(
@@ -137,7 +139,7 @@ def compare(
         print_json([item.described() for item in found])
     else:
         lines = [(c.old.entry.name, c.old.shown, c.new.shown, c.verdict.replace("_", " "), c.reason) for c in found]
-        print_table(["Benchmark", old, new, "Verdict", "Why"], lines, right=[old, new])
+        print_table(["Benchmark", old, new, f"Verdict on {new}", "Why"], lines, right=[old, new])
     raise typer.Exit(1 if all(item.verdict == "refused" for item in found) else 0)
 
 

@@ -9,6 +9,8 @@ from heldout.cli.options import JsonOption, MapOption, ProjectOption, parse_map,
 from heldout.cli.output import percent, print_json, print_table, say, working
 from heldout.cli.recorded import print_recorded
 
+_REASONS_SHOWN = 10
+
 
 def register(app: typer.Typer) -> None:
     votes = typer.Typer(help="Pairwise votes between models.", no_args_is_help=True)
@@ -59,6 +61,8 @@ def ratings(
 
 
 def _print_board(rows: list[dict[str, Any]]) -> None:
+    from heldout.ratings.boards import add_votes_step
+
     def elo(value: float | None) -> str:
         return "" if value is None else f"{value:.0f}"
 
@@ -77,7 +81,12 @@ def _print_board(rows: list[dict[str, Any]]) -> None:
     right = ("Rank", "Rating", "Votes", "Win rate", "With prior")
     title = f"Board {rows[0]['board']} ({anchor} 1000)"
     print_table(list(columns), zip(*columns.values(), strict=True), title=title, right=right)
-    explained = [row for row in sorted(rows, key=lambda row: row["rating"] is not None) if row["reason"]]
-    for row in explained[:10]:
-        say(f"{row['model']}: {row['reason']}", "yellow")
-    say(f"--json has the reasons for {len(explained) - 10:,} more.\n" if len(explained) > 10 else "")
+    explained = sorted((row for row in rows if row["reason"]), key=lambda row: row["rating"] is not None)
+    next_step = add_votes_step(rows[0]["board"])
+    for row in explained[:_REASONS_SHOWN]:
+        say(f"{row['model']}: {row['reason'].removesuffix(f' {next_step}')}", "yellow")
+    if len(explained) > _REASONS_SHOWN:
+        say(f"--json has the reasons for {len(explained) - _REASONS_SHOWN:,} more.")
+    if explained:
+        say(next_step)
+    say()
