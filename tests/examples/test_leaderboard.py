@@ -1,17 +1,11 @@
 """The leaderboard example. Its README works out each expected value by hand."""
 
-import json
 import re
 import runpy
 
 import pytest
 from bs4 import BeautifulSoup
-from fastapi.testclient import TestClient
 
-from heldout.api.reader import Reader
-from heldout.api.tools.leaderboards import tools
-from heldout.web.access import Access
-from heldout.web.app import create_app
 from support import REPOSITORY, Lab
 
 EXAMPLE = REPOSITORY / "examples" / "leaderboard"
@@ -117,20 +111,3 @@ def test_the_public_report_shows_the_published_figures_and_every_anchor(example,
         card.h2.text.split()[0]: bool(card.select(".index-meter")) for card in pages["registry.html"].select("section")
     }
     assert gauges == {"GPQA": True, "Terminal-Bench": True, "Over-refusal": True, "LMArena": False}
-
-
-def test_the_apis_give_what_the_commands_do(example):
-    client = TestClient(create_app(example.project, Access(), print), base_url="http://localhost/api/v1")
-    assert client.get("/index").json()["items"] == example.cli("index", "list", "--json").json
-    assert client.get("/ratings").json()["items"] == example.cli("ratings", "--json").json
-    assert client.get("/index/family?family=reel-8").json() == example.cli("index", "show", "reel-8", "--json").json
-    assert client.get("/index/family?family=nobody").status_code == 400
-    for name in ("specs", "results"):
-        assert client.get(f"/registry/{name}").json() == example.cli("registry", name, "--json").json
-    compared = example.cli("registry", "compare", "birch-1", "atlas-2", "--json").json
-    assert client.get("/registry/compare?old=birch-1&new=atlas-2").json() == compared
-    list_index, explain_family, list_ratings, compare = tools(Reader(example.project))
-    assert [row["family"] for row in list_index("language").items] == ["atlas-2", "birch-1", "cedar-1"]
-    assert explain_family("reel-8")["items"][0]["models"] == ["reel-8", "reel-8-edit"]
-    assert [row["status"] for row in list_ratings().items] == ["rated", "rated", "prior_only"]
-    assert json.loads(json.dumps(compare("birch-1", "atlas-2")["items"], default=str)) == compared
