@@ -20,7 +20,8 @@ from heldout import clock
 from heldout.collect._call_function import CANNOT_START, HARNESS_FAULT
 from heldout.errors import InputError
 from heldout.hashing import file_digest
-from heldout.importers._logs import Row, decode, rollout_table
+from heldout.importers._json_files import decode
+from heldout.importers._rows import Row, rollout_table
 from heldout.rollouts.parse import ROLLOUT_LAYOUT, parse_rollouts
 from heldout.traces.decode import trace_of
 from heldout.traces.model import Trace, encode_trace

@@ -18,7 +18,7 @@ from heldout.cohorts.versions import find_cohort, tasks_of
 from heldout.collect.attempt import Agent, attempt
 from heldout.errors import InputError
 from heldout.hashing import digest_of
-from heldout.importers._logs import Row, rollout_table
+from heldout.importers._rows import Row, rollout_table
 from heldout.methodology.files import load_methodology
 from heldout.names import checked_name
 from heldout.project import Project

@@ -4,3 +4,22 @@ A module has `recognises(path: Path) -> bool`, which is quick and never raises, 
 `read(path: Path, scratch: Path) -> UserTable`, which gives the columns of a rollout table.
 Media that it has to make goes in `scratch`.
 """
+
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+
+from heldout.discovery import modules_in
+
+
+def importer_of(path: Path) -> ModuleType | None:
+    return next((module for module in modules_in(__name__) if module.recognises(path)), None)
+
+
+def with_folders_opened(paths: Iterable[Path]) -> list[Path]:
+    """A folder of a tool's logs stands for those logs, less the snapshots of runs in progress."""
+    opened = []
+    for path in paths:
+        inside = sorted(path.glob("[!.]*")) if path.is_dir() and not importer_of(path) else []
+        opened += [log for log in inside if importer_of(log) and not log.name.endswith(".live.json")] or [path]
+    return opened

@@ -21,8 +21,7 @@ _WRAPPERS = re.compile(r"\b(message|message_content|tool_call)\.")
 
 
 def is_model_call(span: Span) -> bool:
-    kind = _kind(span)
-    return kind in _MODEL_KINDS or (kind is None and span.first("gen_ai.request.model") is not None)
+    return span.kind in _MODEL_KINDS or (span.kind is None and span.first("gen_ai.request.model") is not None)
 
 
 def steps_of_spans(spans: Sequence[Span], began: float) -> list[Step]:
@@ -47,7 +46,7 @@ def steps_of_spans(spans: Sequence[Span], began: float) -> list[Step]:
                     steps[place] = replace(steps[place], content=step.content)
             for step in steps_of_messages(messages_of(span, "output")):
                 append(step if step.role == "tool" else replace(step, **timing))
-        elif _kind(span) in ("execute_tool", "TOOL"):
+        elif span.kind in ("execute_tool", "TOOL"):
             call = replace(_tool_step(span), **timing)
             if (asked := _request_for(call, steps, places)) is None:
                 append(call)
@@ -63,10 +62,6 @@ def messages_of(span: Span, side: str) -> list[Any]:
     default_role = {"role": "user" if side == "input" else "assistant"}
     listed = whole if isinstance(whole, list) else _unflattened(span, _FLAT_PREFIXES[side])
     return system + [default_role | message for message in listed if isinstance(message, dict)]
-
-
-def _kind(span: Span) -> Any:
-    return span.first("openinference.span.kind", "gen_ai.operation.name")
 
 
 def _identity(step: Step) -> bytes:

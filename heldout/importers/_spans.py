@@ -1,4 +1,4 @@
-"""Reads span files: OTLP as JSON, the Python SDK's `to_json`, and Phoenix's exports."""
+"""Reads span files: OTLP as JSON, the Python SDK's console output, and Phoenix's exports."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from heldout.importers._logs import head_of, load, load_lines, malformed
+from heldout.importers._json_files import load_each, malformed
 
 KIND = "a file of OpenTelemetry spans"
 
@@ -24,18 +24,18 @@ class Span:
     attributes: dict[str, Any]
     """Flat, with dotted names. They include its resource's."""
 
+    @property
+    def kind(self) -> Any:
+        return self.first("openinference.span.kind", "gen_ai.operation.name")
+
     def first(self, *names: str) -> Any:
         values = (self.attributes.get(name) for name in names)
         return next((value for value in values if value not in (None, "", "__REDACTED__")), None)
 
 
 def read_spans(path: Path) -> list[Span]:
-    # A collector's file exporter writes one request a line, whatever the file is called.
-    first, _, rest = head_of(path, path.suffix.lower()).partition(b"\n")
-    is_lines = path.suffix.lower() != ".json" or (first.rstrip().endswith(b"}") and rest.lstrip().startswith(b"{"))
-    documents = load_lines(path, object, KIND) if is_lines else [load(path, object, KIND)]
     try:
-        return [span for document in documents for span in _spans_in(document)]
+        return [span for document in load_each(path, object, KIND) for span in _spans_in(document)]
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
         raise malformed(path, KIND, f"a span lacks {error}" if isinstance(error, KeyError) else error) from error
 

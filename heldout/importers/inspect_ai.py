@@ -12,8 +12,8 @@ from typing import Any
 from msgspec import Struct, field
 
 from heldout.errors import InputError
-from heldout.importers import _logs
-from heldout.importers._logs import Row, outcome_of_score, prefixed
+from heldout.importers._json_files import decode, has_keys, head_of, load, malformed, require_size
+from heldout.importers._rows import Row, outcome_of_score, prefixed, rollout_table, total_cost
 from heldout.reading.table import UserTable
 from heldout.traces.chat import Timing, steps_of_messages, usage_of
 from heldout.traces.model import Trace, encode_trace
@@ -93,24 +93,24 @@ class _Log(Struct):
 
 
 def recognises(path: Path) -> bool:
-    head = _logs.head_of(path, ".json")
-    is_json_log = head.startswith(b"{") and _logs.has_keys(head, "eval", "task_id", "dataset", "model")
-    return is_json_log or bool(_logs.head_of(path, ".eval"))
+    head = head_of(path, ".json")
+    is_json_log = head.startswith(b"{") and has_keys(head, "eval", "task_id", "dataset", "model")
+    return is_json_log or bool(head_of(path, ".eval"))
 
 
 def read(path: Path, scratch: Path) -> UserTable:
     if path.suffix.lower() == ".json":
-        log = _logs.load(path, _Log, _KIND)
+        log = load(path, _Log, _KIND)
         rows = [_row(path, log.eval, sample) for sample in log.samples or []]
     else:
         try:
             rows = list(_archive_rows(path))
         except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError) as error:
-            raise _logs.malformed(path, _KIND, error) from error
+            raise malformed(path, _KIND, error) from error
     rows.sort(key=lambda row: (row["trial"], str(row["task"])))
     if not any(row["progress"] not in (None, 0, 1) for row in rows):
         rows = [row | {"progress": None} for row in rows]
-    return _logs.rollout_table(path, rows, "sample")
+    return rollout_table(path, rows, "sample")
 
 
 def _archive_rows(path: Path) -> Iterator[Row]:
@@ -121,16 +121,15 @@ def _archive_rows(path: Path) -> Iterator[Row]:
             raise InputError(f"{path} expands to over {_MAX_EXPANDED_BYTES >> 30} GiB, which is the limit. Split it.")
         header = members.get("header.json") or members.get("_journal/start.json")
         if header is None:
-            raise _logs.malformed(path, _KIND, "it has no header.json")
-        run = _logs.decode(_expanded(archive, header), _Log, f"{path}, {header.filename}", _KIND).eval
+            raise malformed(path, _KIND, "it has no header.json")
+        run = decode(_expanded(archive, header), _Log, f"{path}, {header.filename}", _KIND).eval
         for name, member in members.items():
             if name.startswith("samples/") and name.endswith(".json"):
-                yield _row(path, run, _logs.decode(_expanded(archive, member), _Sample, f"{path}, {name}", _KIND))
+                yield _row(path, run, decode(_expanded(archive, member), _Sample, f"{path}, {name}", _KIND))
 
 
 def _expanded(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    if member.file_size > _logs.MAX_DOCUMENT_BYTES:
-        raise _logs.too_large(f"{archive.filename}, {member.filename}")
+    require_size(f"{archive.filename}, {member.filename}", member.file_size)
     if member.compress_type != _ZSTANDARD:
         with archive.open(member) as file:
             return file.read(member.file_size)
@@ -155,11 +154,10 @@ def _row(path: Path, run: _Eval, sample: _Sample) -> Row:
             given if isinstance(given, str) else "\n\n".join(step.content or "" for step in steps_of_messages(given))
         )
     except (ValueError, RecursionError) as error:
-        raise _logs.malformed(f"{path}, sample {sample.id}", _KIND, error) from error
+        raise malformed(f"{path}, sample {sample.id}", _KIND, error) from error
     config = {"task_args": run.task_args, "generate": run.model_generate_config, **run.config}
     usage = [usage_of(counts, model) for model, counts in sample.model_usage.items()]
     trace = Trace(steps=steps, usage=usage, config=config)
-    costs = [counts.get("total_cost") for counts in sample.model_usage.values()]
     return {
         "model": run.model,
         "task": sample.id,
@@ -173,7 +171,7 @@ def _row(path: Path, run: _Eval, sample: _Sample) -> Row:
         "trace": encode_trace(trace),
         "started_at": sample.started_at.isoformat() if sample.started_at else None,
         "duration_s": sample.total_time,
-        "cost_usd": sum(cost or 0 for cost in costs) if costs and {*map(type, costs)} <= {int, float} else None,
+        "cost_usd": total_cost([counts.get("total_cost") for counts in sample.model_usage.values()]),
         **_verdicts(sample.scores or {}),
         "qualified_task": f"{run.task}/{sample.id}",
         "limit": sample.limit.type if sample.limit else None,

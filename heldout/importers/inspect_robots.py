@@ -10,7 +10,8 @@ from urllib.parse import unquote
 from msgspec import Meta, Struct, field
 
 from heldout.errors import InputError
-from heldout.importers._logs import Row, has_keys, head_of, load, load_lines, outcome_of_score, prefixed, rollout_table
+from heldout.importers._json_files import has_keys, head_of, load, load_each
+from heldout.importers._rows import Row, outcome_of_score, prefixed, rollout_table
 from heldout.importers._video import video_of_frames
 from heldout.reading.table import UserTable
 from heldout.traces.chat import text_of
@@ -153,7 +154,7 @@ def _actions(folder: Path, name: object) -> list[Any]:
     file = (folder / name.replace("\\", "/")).resolve() if isinstance(name, str) and name.isprintable() else None
     if file is None or not file.is_relative_to(folder.resolve()) or not file.is_file():
         return []
-    return [line.action for line in load_lines(file, _Action, "an action log") if line.action is not None]
+    return [line.action for line in load_each(file, _Action, "an action log") if line.action is not None]
 
 
 def _recordings(folder: Path, frames_dir: str | None) -> dict[str, list[Path]]:

@@ -8,7 +8,8 @@ import polars as pl
 from msgspec import Meta, Struct
 
 from heldout.errors import InputError
-from heldout.importers._logs import Row, has_keys, head_of, load, load_lines, malformed, prefixed, rollout_table
+from heldout.importers._json_files import has_keys, head_of, load, load_each, malformed
+from heldout.importers._rows import Row, prefixed, rollout_table
 from heldout.importers._video import clip_of
 from heldout.reading.table import UserTable
 from heldout.traces.model import Trace, encode_trace
@@ -53,9 +54,17 @@ def _root(path: Path) -> Path:
     return path.parents[1] if path.parts[-2:] == ("meta", "info.json") else path
 
 
+def _model_and_name(root: Path) -> tuple[str, Path]:
+    """`lerobot-eval` records one data set for each environment, in `recordings/<task>/env_<n>` of its folder."""
+    for folder in root.parents[:2]:
+        if folder.name == "recordings" and folder.with_name("eval_info.json").is_file():
+            return folder.parent.name, root.relative_to(folder)
+    return root.name, Path(root.name)
+
+
 def _episodes(root: Path, info: _Info) -> list[Row]:
     if info.codebase_version.startswith("v2"):
-        return list(load_lines(root / "meta" / "episodes.jsonl", dict[str, Any], _KIND))
+        return list(load_each(root / "meta" / "episodes.jsonl", dict[str, Any], _KIND))
     files = sorted((root / "meta" / "episodes").rglob("*.parquet"))
     frames = (pl.scan_parquet(file, glob=False).select(pl.exclude("^stats/.*$")).collect() for file in files)
     return [episode for frame in frames for episode in frame.iter_rows(named=True)]
@@ -69,18 +78,18 @@ def _row(root: Path, info: _Info, episode: Row, scratch: Path) -> Row:
     succeeded, taken_over = _flags(frame, _SUCCESS_COLUMNS), _flags(frame, _INTERVENTION_COLUMNS)
     interventions = None if taken_over is None else int((taken_over & ~taken_over.shift(fill_value=False)).sum())
     outcome = None if succeeded is None else "success" if succeeded.any() else "failure"
-    instruction = "; ".join(episode["tasks"])
+    instruction, (model, name) = "; ".join(episode["tasks"]), _model_and_name(root)
     actions = frame["action"].to_list() if "action" in frame.columns else []
-    cameras = [name for name, feature in info.features.items() if feature.dtype == "video"]
+    cameras = [key for key, feature in info.features.items() if feature.dtype == "video"]
     videos = {
-        name.removeprefix("observation.images."): _video(root, info, episode, name, scratch / f"{index}-{number}.mp4")
-        for number, name in enumerate(cameras)
+        key.removeprefix("observation.images."): _video(root, info, episode, key, scratch / f"{index}-{number}.mp4")
+        for number, key in enumerate(cameras)
     }
     return {
-        "model": root.name,
-        "task": instruction,
+        "model": model,
+        "task": instruction or name.parts[0],
         "trial": index,
-        "rollout_id": f"{root.name}/{index}",
+        "rollout_id": f"{name.as_posix()}/{index}",
         "input": instruction,
         "verified": "intervention" if interventions and outcome == "success" else outcome,
         "duration_s": episode["length"] / info.fps,

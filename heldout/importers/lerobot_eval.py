@@ -2,9 +2,10 @@
 
 from pathlib import Path, PureWindowsPath
 
-from msgspec import Struct, field
+from msgspec import Struct
 
-from heldout.importers._logs import Row, has_keys, head_of, load, rollout_table
+from heldout.importers._json_files import has_keys, head_of, load
+from heldout.importers._rows import Row, rollout_table
 from heldout.reading.table import UserTable
 
 
@@ -29,7 +30,7 @@ class _Evaluation(Struct):
     per_task: list[_Task] = []
     per_episode: list[_Episode] = []
     """Older releases ran one task, and did not name it."""
-    video_paths: list[str] = field(default_factory=list)
+    video_paths: list[str] = []
 
 
 def recognises(path: Path) -> bool:

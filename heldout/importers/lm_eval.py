@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from heldout.importers._logs import Row, has_keys, head_of, load, load_lines, malformed, outcome_of_score, rollout_table
+from heldout.importers._json_files import has_keys, head_of, load, load_each, malformed
+from heldout.importers._rows import Row, outcome_of_score, rollout_table
 from heldout.reading.table import UserTable
 from heldout.traces.model import Step, Trace, encode_trace
 
@@ -38,10 +39,11 @@ def recognises(path: Path) -> bool:
 def read(path: Path, scratch: Path) -> UserTable:
     named = _FILE_NAME.fullmatch(path.stem)
     benchmark, date = named.groups() if named else (path.stem, "")
-    results = path.with_name(f"results_{date}.json")
-    model = load(results, _Results, "lm-evaluation-harness results").model_name if results.is_file() else None
+    # The results are `results_<date>.json`, or take their name from an --output_path that ends in .json.
+    results = min(path.parent.glob(f"*_{date}.json"), default=None) if date else None
+    model = load(results, _Results, "lm-evaluation-harness results").model_name if results else None
     rows: dict[int | str, Row] = {}
-    for record in load_lines(path, dict[str, Any], _KIND):
+    for record in load_each(path, dict[str, Any], _KIND):
         try:
             sample = msgspec.convert(record, _Sample)
         except msgspec.ValidationError as error:
@@ -59,21 +61,29 @@ def read(path: Path, scratch: Path) -> UserTable:
 def _content(sample: _Sample) -> Row:
     """The task's input is the document, since the prompt differs with each model's chat template."""
     requests = list(sample.arguments.values())
-    prompt, reply = (str(requests[0].get("arg_0")) if requests else None), _reply(sample, requests)
+    if "acc_mutual_info" in sample.metrics:
+        # The second half asks each choice again, without the question.
+        requests = requests[: len(requests) // 2]
+    try:
+        prompt, reply = _likeliest_choice(sample, requests) if len(requests) > 1 else _generated(sample, requests[0])
+    except (TypeError, ValueError, LookupError):
+        prompt = reply = None
     trace = Trace(steps=[Step("user", prompt), Step("assistant", reply)])
     return {"input": sample.doc, "expected": sample.target, "output": reply, "trace": encode_trace(trace)}
 
 
-def _reply(sample: _Sample, requests: list[dict[str, Any]]) -> str | None:
-    """What was generated; for multiple choice, the likeliest continuation."""
-    try:
-        if len(requests) > 1:
-            likelihoods = [float(response[0]) for response in sample.filtered_resps]
-            return str(requests[likelihoods.index(max(likelihoods))]["arg_1"]).strip()
-        first = sample.resps[0][0]
-    except (TypeError, ValueError, LookupError):
-        return None
-    return first if isinstance(first, str) else None
+def _generated(sample: _Sample, request: dict[str, Any]) -> tuple[str, str | None]:
+    """A task that only scores a given text has no reply."""
+    reply = sample.resps[0][0]
+    return str(request["arg_0"]), reply if isinstance(reply, str) else None
+
+
+def _likeliest_choice(sample: _Sample, requests: list[dict[str, Any]]) -> tuple[str, str]:
+    likelihoods = [float(response[0]) for response in sample.filtered_resps[: len(requests)]]
+    chosen = requests[likelihoods.index(max(likelihoods))]
+    # As in WinoGrande, the choices may be contexts that share one continuation.
+    is_context = all(request["arg_1"] == chosen["arg_1"] for request in requests)
+    return str(chosen["arg_0"]), str(chosen["arg_0" if is_context else "arg_1"]).strip()
 
 
 def _verdict(values: dict[str, Any]) -> str | None:

@@ -5,15 +5,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from heldout.importers._logs import Row, has_keys, head_of, malformed, rollout_table
+from heldout.importers._json_files import has_keys, head_of, malformed
+from heldout.importers._rows import Row, rollout_table, total_cost
 from heldout.importers._span_steps import is_model_call, messages_of, steps_of_spans
 from heldout.importers._spans import KIND, Span, read_spans
 from heldout.reading.table import UserTable
-from heldout.traces.chat import count_of, steps_of_messages, text_of
+from heldout.traces.chat import count_of, parsed, steps_of_messages, text_of
 from heldout.traces.model import Trace, Usage, encode_trace, summed_usage
 
 _OWN_PREFIX = "heldout."
-_MODEL = ("gen_ai.request.model", "llm.model_name", "gen_ai.response.model")
+_ANSWERING_MODEL = ("llm.model_name", "gen_ai.response.model", "embedding.model_name")
 _INPUT = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
 _OUTPUT = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
 _CACHE_READ = (
@@ -22,6 +23,7 @@ _CACHE_READ = (
     "llm.token_count.prompt_details.cache_read",
 )
 _CACHE_WRITE = (
+    "gen_ai.usage.cache_write.input_tokens",
     "gen_ai.usage.cache_creation.input_tokens",
     "gen_ai.usage.cache_creation_input_tokens",
     "llm.token_count.prompt_details.cache_write",
@@ -43,16 +45,12 @@ def read(path: Path, scratch: Path) -> UserTable:
     rows = []
     for trace_id, spans in traces.items():
         # An application's other traces, such as health checks, share the file.
-        if any(map(_is_about_a_model, spans.values())):
+        if any(span.kind is not None or is_model_call(span) for span in spans.values()):
             try:
                 rows.append(_row(list(spans.values())))
             except (ValueError, RecursionError) as error:
                 raise malformed(f"{path}, trace {trace_id}", KIND, error) from error
     return rollout_table(path, rows, "GenAI trace")
-
-
-def _is_about_a_model(span: Span) -> bool:
-    return is_model_call(span) or span.first("openinference.span.kind", "gen_ai.operation.name") is not None
 
 
 def _row(spans: list[Span]) -> Row:
@@ -61,11 +59,12 @@ def _row(spans: list[Span]) -> Row:
     settings = (item for span in (root, *calls[:1]) for item in span.attributes.items())
     config = {name: value for name, value in settings if name.startswith(_SETTINGS)}
     trace = Trace(steps=steps_of_spans(spans, began), usage=summed_usage([*map(_usage, calls)]), config=config)
-    costs = [span.first(*_COST) for span in calls]
+    # A trace that searches first begins with an embedding model, which is not the one under test.
+    models = map(_model_of, (*filter(is_model_call, spans), *spans))
     question = next((step.content for step in trace.steps if step.role == "user"), None)
     own = (item for span in (*spans, root) for item in span.attributes.items() if item[0].startswith(_OWN_PREFIX))
     return {
-        "model": _first(spans, *_MODEL),
+        "model": next(filter(None, models), None),
         "task": root.trace_id,
         "rollout_id": root.trace_id,
         "status": "aborted" if root.error else "completed",
@@ -75,7 +74,7 @@ def _row(spans: list[Span]) -> Row:
         "trace": encode_trace(trace),
         "started_at": datetime.fromtimestamp(began, UTC).isoformat(),
         "duration_s": round(max(span.end for span in spans) - began, 6),
-        "cost_usd": sum(costs) if costs and {*map(type, costs)} <= {int, float} else None,
+        "cost_usd": total_cost([span.first(*_COST) for span in calls]),
         "conversation": _first(spans, "gen_ai.conversation.id", "session.id"),
         "service_version": _first(spans, "service.version"),
         **{name.removeprefix(_OWN_PREFIX): value for name, value in own},
@@ -103,8 +102,15 @@ def _usage(span: Span) -> Usage:
     cached = (read or 0) + (written or 0)
     # Both conventions count cached tokens within the input. A producer whose input is smaller plainly does not.
     fresh = given - cached if given is not None and given >= cached else given
-    is_embedding = span.first("openinference.span.kind", "gen_ai.operation.name") in ("EMBEDDING", "embeddings")
-    return Usage(text_of(span.first(*_MODEL)), fresh, 0 if is_embedding else made, read, written)
+    is_embedding = span.kind in ("EMBEDDING", "embeddings")
+    return Usage(_model_of(span), fresh, 0 if is_embedding else made, read, written)
+
+
+def _model_of(span: Span) -> str | None:
+    """The one asked for. A reply names a dated version, and so would part the calls that failed from the rest."""
+    parameters = parsed(span.first("llm.invocation_parameters"))
+    asked = parameters.get("model") if isinstance(parameters, dict) else span.first("llm.invocation_parameters.model")
+    return text_of(span.first("gen_ai.request.model") or asked or span.first(*_ANSWERING_MODEL))
 
 
 def _said(root: Span, side: str) -> Any:

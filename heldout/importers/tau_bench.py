@@ -6,8 +6,10 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from heldout.importers._logs import Row, has_keys, head_of, load, outcome_of_score, rollout_table, steps_in
+from heldout.importers._json_files import has_keys, head_of, load, malformed
+from heldout.importers._rows import Row, outcome_of_score, rollout_table
 from heldout.reading.table import UserTable
+from heldout.traces.chat import steps_of_messages
 from heldout.traces.model import Trace, encode_trace
 
 _KIND = "tau-bench results"
@@ -56,7 +58,10 @@ def _row(path: Path, model: str, result: _Result) -> Row:
     if result.info.error is not None:
         # The benchmark gives a reward of 0 when its own run raises.
         return row | {"status": "error", "error": result.info.error}
-    trace = Trace(steps=steps_in(result.traj, f"{path}, task {result.task_id}", _KIND))
+    try:
+        trace = Trace(steps=steps_of_messages(result.traj))
+    except ValueError as error:
+        raise malformed(f"{path}, task {result.task_id}", _KIND, error) from None
     if task := result.info.task:
         calls = [{"tool": action.name, "arguments": action.kwargs} for action in task.actions]
         row |= {

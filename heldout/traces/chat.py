@@ -90,7 +90,7 @@ def _events(message: Any) -> Iterator[tuple[str, Step, bool]]:
     if role in _CALLS:
         yield _call(message)
     elif role in _ROLES:
-        thoughts = [_first(part, *_THOUGHTS, "content") for part in parts if part.get("type") in _THOUGHTS]
+        thoughts = [_first(part, *_THOUGHTS, "content", "text") for part in parts if part.get("type") in _THOUGHTS]
         reasoning = _joined([message.get("reasoning_content"), *thoughts])
         if (text := _content(content)) or reasoning:
             yield str(message.get("id")), Step(_ROLES[role], text, reasoning), False

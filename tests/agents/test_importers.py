@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from heldout.errors import InputError
+from heldout.importers import with_folders_opened
 from heldout.importers._video import video_of_frames
 from heldout.rollouts.parse import parse_rollouts, read_rollout_table
 from heldout.traces.decode import decode_trace
@@ -119,6 +120,23 @@ def test_lm_eval_has_one_rollout_for_each_document(lab, tmp_path):
     assert rows.rows() == [("m", "gsm8k/0", "success", "It is 4", "1.0"), ("m", "gsm8k/1", "failure", "It is 4", "1.0")]
 
 
+@pytest.mark.parametrize(
+    ("metric", "pairs", "reply"),
+    [
+        ("acc", [("Q", " a"), ("Q", " b"), ("Q", " c"), ("Q", " d")], "d"),
+        ("acc_mutual_info", [("Q", " a"), ("Q", " b"), ("", " b"), ("", " a")], "b"),
+        ("acc", [(context, " ran.") for context in ("A cat", "A dog", "A hen", "A pig")], "A pig"),
+    ],
+)
+def test_lm_eval_multiple_choice_gives_the_likeliest(lab, tmp_path, metric, pairs, reply):
+    arguments = {f"gen_args_{n}": {"arg_0": context, "arg_1": ending} for n, (context, ending) in enumerate(pairs)}
+    responses = [[likelihood, "False"] for likelihood in ("-4", "-3", "-2", "-1")]
+    sample = {"doc_id": 0, "doc": {}, "arguments": arguments, "filtered_resps": responses, "metrics": [metric]}
+    lab.write("run_2026-01-02T03-04-05.6.json", '{"model_name": "m"}')
+    rows = read(lab.write("samples_mc_2026-01-02T03-04-05.6.jsonl", [sample]), tmp_path)
+    assert rows.select("model", "output").rows() == [("m", reply)]
+
+
 def otlp_span(number, parent, **attributes):
     def value(item):
         return {"intValue": str(item)} if isinstance(item, int) else {"stringValue": item}
@@ -177,6 +195,38 @@ def test_openinference_lists_are_unflattened(lab, tmp_path):
     ((number, call),) = decode_trace(row["trace"]).tool_calls
     assert (number, call.tool, call.arguments, call.content) == (2, "add", {"x": 1}, "2")
     assert (row["task"], row["input"], row["cost_usd"]) == ("t1", "Hi", "0.5")
+
+
+def test_console_spans_take_the_model_asked_for_even_if_the_call_failed(lab, tmp_path):
+    asked = {"openinference.span.kind": "LLM", "llm.invocation_parameters": '{"model": "m"}'}
+    search = {"openinference.span.kind": "EMBEDDING", "embedding.model_name": "e", "llm.token_count.prompt": 3}
+    calls = [("ok", search, "OK"), ("ok", asked | {"llm.model_name": "m-2026"}, "OK"), ("failed", asked, "ERROR")]
+    spans = [
+        {"context": {"trace_id": trace, "span_id": str(n)}, "attributes": attributes, "status": {"status_code": status}}
+        | {"start_time": f"2026-01-01T00:00:0{n}Z", "end_time": "2026-01-01T00:00:09Z"}
+        for n, (trace, attributes, status) in enumerate(calls)
+    ]
+    rows = read(lab.write("spans.json", "".join(json.dumps(span, indent=4) + "\n" for span in spans)), tmp_path)
+    assert rows.select("model", "status").rows() == [("m", "completed"), ("m", "aborted")]
+    assert decode_trace(rows["trace"][0]).usage[0] == Usage("e", 3, 0)
+
+
+def test_a_folder_stands_for_its_logs(lab):
+    logs = [lab.write(f"logs/{name}.json", json.dumps(LEROBOT_EVAL)) for name in ("a", "b", "c.live")]
+    lab.write("logs/other.json", "{}")
+    assert with_folders_opened([lab.root / "logs", lab.root / "inbox"]) == [*logs[:2], lab.root / "inbox"]
+
+
+def test_lerobot_evals_recordings_belong_to_one_model(lab, tmp_path):
+    lab.write("act/eval_info.json", "{}")
+    root = "act/recordings/pusht_0/env_1"
+    lab.write(f"{root}/meta/info.json", '{"codebase_version": "v3.0", "fps": 1, "data_path": "steps.parquet"}')
+    (lab.root / root / "meta/episodes").mkdir()
+    episodes = pl.DataFrame({"episode_index": [0], "tasks": [[""]], "length": [1]})
+    for name in ("meta/episodes/0.parquet", "steps.parquet"):
+        episodes.write_parquet(lab.root / root / name)
+    rows = read(lab.root / root, tmp_path)
+    assert rows.select("model", "task", "rollout_id").rows() == [("act", "pusht_0", "pusht_0/env_1/0")]
 
 
 @pytest.mark.parametrize("version", ["v2.1", "v3.0"])
@@ -240,7 +290,7 @@ def test_damaged_and_oversized_archives_are_refused(tmp_path, monkeypatch):
         (path := tmp_path / f"{number}.eval").write_bytes(damaged)
         with pytest.raises(InputError, match="cannot be read"):
             read(path, tmp_path)
-    monkeypatch.setattr("heldout.importers._logs.MAX_DOCUMENT_BYTES", 1_000)
+    monkeypatch.setattr("heldout.importers._json_files.MAX_DOCUMENT_BYTES", 1_000)
     with zipfile.ZipFile(tmp_path / "big.eval", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("header.json", " " * 2_000)
     with pytest.raises(InputError, match="over the limit"):
