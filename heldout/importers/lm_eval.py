@@ -67,7 +67,7 @@ def _content(sample: _Sample) -> Row:
     try:
         prompt, reply = _likeliest_choice(sample, requests) if len(requests) > 1 else _generated(sample, requests[0])
     except (TypeError, ValueError, LookupError):
-        prompt = reply = None
+        prompt, reply = "", None
     trace = Trace(steps=[Step("user", prompt), Step("assistant", reply)])
     return {"input": sample.doc, "expected": sample.target, "output": reply, "trace": encode_trace(trace)}
 

@@ -55,16 +55,15 @@ def read(path: Path, scratch: Path) -> UserTable:
 
 def _row(spans: list[Span]) -> Row:
     root, began = next((span for span in spans if span.parent_id is None), spans[0]), spans[0].start
-    calls = _billed(spans)
+    # A trace that searches first begins with an embedding model, which is not the one under test.
+    calls, billed = [span for span in spans if is_model_call(span)], _billed(spans)
     settings = (item for span in (root, *calls[:1]) for item in span.attributes.items())
     config = {name: value for name, value in settings if name.startswith(_SETTINGS)}
-    trace = Trace(steps=steps_of_spans(spans, began), usage=summed_usage([*map(_usage, calls)]), config=config)
-    # A trace that searches first begins with an embedding model, which is not the one under test.
-    models = map(_model_of, (*filter(is_model_call, spans), *spans))
+    trace = Trace(steps=steps_of_spans(spans, began), usage=summed_usage([*map(_usage, billed)]), config=config)
     question = next((step.content for step in trace.steps if step.role == "user"), None)
     own = (item for span in (*spans, root) for item in span.attributes.items() if item[0].startswith(_OWN_PREFIX))
     return {
-        "model": next(filter(None, models), None),
+        "model": next(filter(None, map(_model_of, (*calls, *spans))), None),
         "task": root.trace_id,
         "rollout_id": root.trace_id,
         "status": "aborted" if root.error else "completed",
@@ -74,7 +73,7 @@ def _row(spans: list[Span]) -> Row:
         "trace": encode_trace(trace),
         "started_at": datetime.fromtimestamp(began, UTC).isoformat(),
         "duration_s": round(max(span.end for span in spans) - began, 6),
-        "cost_usd": total_cost([span.first(*_COST) for span in calls]),
+        "cost_usd": total_cost([span.first(*_COST) for span in billed]),
         "conversation": _first(spans, "gen_ai.conversation.id", "session.id"),
         "service_version": _first(spans, "service.version"),
         **{name.removeprefix(_OWN_PREFIX): value for name, value in own},
