@@ -1,4 +1,4 @@
-"""Calls an agent's Python function in a process of its own: `python -m … FILE_OR_MODULE:FUNCTION`."""
+"""Calls an agent's Python function in a process of its own: `python -m … FOLDER MODULE FUNCTION`."""
 
 import asyncio
 import importlib
@@ -18,9 +18,12 @@ CANNOT_START = 127
 def main(folder: str, module: str, name: str) -> int:
     sys.path.insert(0, folder)
     try:
-        function = getattr(importlib.import_module(module), name)
+        function = getattr(importlib.import_module(module), name, None)
     except Exception:
         traceback.print_exc()
+        return CANNOT_START
+    if not callable(function):
+        print(f"{module} has no function {name}.", file=sys.stderr)
         return CANNOT_START
     try:
         result = function(json.load(sys.stdin))

@@ -82,13 +82,14 @@ def _run(agent: Agent, root: Path) -> tuple[int, str | None]:
         waiter = threading.Thread(target=process.wait)
         waiter.start()
         deadline, reason = time.monotonic() + agent.time_limit_s, None
-        while waiter.is_alive() and not reason and not agent.stop.is_set():
-            if time.monotonic() >= deadline:
-                reason = f"It reached the time limit of {agent.time_limit_s:g} s."
-            elif max(os.fstat(file.fileno()).st_size for file in (out, err)) > MAX_OUTPUT_BYTES:
+        while not reason and not agent.stop.is_set():
+            waiter.join(min(0.1, deadline - time.monotonic()))
+            if max(os.fstat(file.fileno()).st_size for file in (out, err)) > MAX_OUTPUT_BYTES:
                 reason = f"It printed over {MAX_OUTPUT_BYTES >> 20} MiB."
-            else:
-                waiter.join(min(0.1, deadline - time.monotonic()))
+            elif not waiter.is_alive():
+                break
+            elif time.monotonic() >= deadline:
+                reason = f"It reached the time limit of {agent.time_limit_s:g} s."
     # Its children go too, so that no attempt sees another's leftovers.
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
@@ -111,7 +112,8 @@ def _result(agent: Agent, root: Path) -> Row:
     for name in [name for name in row if name.partition(".")[0] == "media" and row[name]]:
         named = row[name] if isinstance(row[name], list) else [row[name]]
         row[name] = [_kept(root / "work" / str(item), agent.media_folder) for item in named]
-    row |= {"output": row.get("output", trace.answer or printed) or trace.answer, "trace": encode_trace(trace)}
+    output = row.get("output", trace.answer or printed)
+    row |= {"output": trace.answer if output in (None, "") else output, "trace": encode_trace(trace)}
     # One bad value must cost one attempt, not the whole collection.
     checked = rollout_table(Path("$HELDOUT_RESULT"), [row | {"model": "m", "task": "t"}], "record")
     parse_rollouts(checked.named(ROLLOUT_LAYOUT))

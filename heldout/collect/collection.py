@@ -1,28 +1,26 @@
 """Makes the attempts that a run lacks, keeps a journal of them, and stores them in one batch."""
 
 import json
-import os
 import shlex
 import shutil
-import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from heldout.cohorts.versions import find_cohort, tasks_of
 from heldout.collect.attempt import Agent, attempt
+from heldout.collect.command import agent_arguments
 from heldout.errors import InputError
 from heldout.hashing import digest_of
 from heldout.importers._rows import Row, rollout_table
 from heldout.methodology.files import load_methodology
 from heldout.names import checked_name
 from heldout.project import Project
-from heldout.reading.table import UserTable
 from heldout.rollouts.add import AddOptions, add_rollout_tables
 from heldout.rollouts.models import Models
 from heldout.rollouts.parse import ROLLOUT_LAYOUT
@@ -56,8 +54,14 @@ class Collected:
     first_fault: str | None
 
 
+class _Task(NamedTuple):
+    told: dict[str, Any]
+    """What the agent reads."""
+    files: dict[str, Path]
+
+
 def collect(project: Project, options: CollectOptions, report: Callable[[str], None] = lambda _: None) -> Collected:
-    arguments, model = _arguments(options), checked_name("model", options.model)
+    arguments, model = agent_arguments(options.command, options.function), checked_name("model", options.model)
     load_methodology(project)  # A broken file should stop the work before it is paid for.
     version = find_cohort(project.store.snapshot(), options.cohort)
     if version.state == "retired":
@@ -74,57 +78,34 @@ def collect(project: Project, options: CollectOptions, report: Callable[[str], N
         lacking = [key for key in wanted if key not in done]
         folder.mkdir(parents=True, exist_ok=True)
         rows = _attempts(Agent(arguments, options.time_limit_s, config, folder), tasks, lacking, options.jobs, report)
+        statuses = [str(row.get("status") or "completed").lower() for row in rows]
+        fault = next((str(row["error"]) for row in rows if row.get("error")), None)
+        if not done and set(statuses) == {"error"}:
+            shutil.rmtree(folder)
+            raise InputError(f"Every attempt was a harness error, so nothing was stored. The first: {fault}")
         batch = None
         if rows:
             report("Storing")
             table = rollout_table(folder / "journal.jsonl", [row | {"model": model} for row in rows], "attempt")
+            # As scratch, the folder's media is copied and never linked.
+            table = replace(table, scratch=folder).named(ROLLOUT_LAYOUT)
             _retract_errors(project, run, stored.filter(status="error"), set(lacking))
-            batch = add_rollout_tables(project, [_kept_in(table, folder)], AddOptions(version.cohort)).batch
+            batch = add_rollout_tables(project, [table], AddOptions(version.cohort)).batch
         shutil.rmtree(folder)
-    statuses = [str(row.get("status") or "completed").lower() for row in rows]
-    fault = next((str(row["error"]) for row in rows if row.get("error")), None)
     completed, aborted, errors = map(statuses.count, ("completed", "aborted", "error"))
     return Collected(batch, len(wanted) - len(lacking), completed, aborted, errors, fault)
 
 
-def _kept_in(table: UserTable, folder: Path) -> UserTable:
-    """The folder is deleted afterwards, so its media must be copied, never linked."""
-    return replace(table, scratch=folder).named(ROLLOUT_LAYOUT)
-
-
-def _arguments(options: CollectOptions) -> list[str]:
-    """The command, with its files made absolute, since it runs in another folder."""
-    if bool(options.command) == bool(options.function):
-        raise InputError("Give either a command after --, or --function FILE.py:NAME.")
-    if options.function:
-        where, _, name = options.function.rpartition(":")
-        file = Path(where).absolute()
-        if not where or (where.endswith(".py") and not file.is_file()):
-            raise InputError(f"--function {options.function} needs the form FILE.py:NAME or MODULE:NAME, and the file.")
-        folder, module = (file.parent, file.stem) if where.endswith(".py") else (Path.cwd(), where)
-        return [sys.executable, "-P", "-m", "heldout.collect._call_function", str(folder), module, name]
-    words = (
-        shlex.split(options.command[0]) if len(options.command) == 1 and not shutil.which(options.command[0]) else []
-    )
-    program, *rest = words or options.command
-    if not (found := shutil.which(program)):
-        raise InputError(f"There is no program {quoted(program)} to run. Check its path, and that it is executable.")
-    # Unlike Path.is_file, this does not raise on an argument that is too long to be a path.
-    return [str(Path(found).absolute()), *(str(Path(w).absolute()) if os.path.isfile(w) else w for w in rest)]  # noqa: PTH113
-
-
-def _tasks(project: Project, run: Run, shown: Sequence[str]) -> dict[str, tuple[dict[str, Any], dict[str, Path]]]:
-    """What the agent is told about each task, and its files. `expected` is never read."""
+def _tasks(project: Project, run: Run, shown: Sequence[str]) -> dict[str, _Task]:
+    """`expected` is never read."""
     rows = tasks_of(project.store.snapshot(), run.version).sort("position").select("task", "input", "media", "metadata")
     tasks, columns = {}, set()
     for task, given, media, metadata in rows.collect().iter_rows():
         own = json.loads(metadata or "{}")
         columns |= own.keys()
         files = {f"media-{n}{item.suffix}": project.media.path(item) for n, item in enumerate(decode_media(media), 1)}
-        tasks[task] = (
-            {name: own.get(name) for name in shown} | {"task": task, "input": given, "media": [*files]},
-            files,
-        )
+        told = {name: own.get(name) for name in shown} | {"task": task, "input": given, "media": [*files]}
+        tasks[task] = _Task(told, files)
     if strays := sorted(set(shown) - columns):
         raise InputError(unknown("column to --show", strays[0], columns))
     return tasks
@@ -133,17 +114,18 @@ def _tasks(project: Project, run: Run, shown: Sequence[str]) -> dict[str, tuple[
 def _stored(project: Project, run: Run, harness: str) -> pl.DataFrame:
     made_by = pl.col("trace").str.json_path_match("$.config.harness").alias("harness")
     stored = rollouts_of(project.store.snapshot(), run).select("rollout", "task", "trial", "status", made_by).collect()
-    others = stored.filter(pl.col("status") != "error", pl.col("harness") != harness)["harness"]
+    others = stored.filter(pl.col("status") != "error", pl.col("harness").ne_missing(harness))["harness"]
     if others.len():
+        origin = f"were collected with {quoted(others[0], 200)}" if others[0] else "were added from a file"
         raise InputError(
-            f"Model {quoted(run.model)} was collected with {quoted(others[0], 200)}. Another command is another "
-            "version: give it a new --model name, or retract the earlier batch (`heldout batches` lists them)."
+            f"The rollouts of {quoted(run.model)} {origin}. Another command is another version: "
+            "give it a new --model name, or retract the earlier batch (`heldout batches` lists them)."
         )
     return stored
 
 
 def _attempts(
-    agent: Agent, tasks: dict[str, Any], lacking: list[tuple[str, str]], jobs: int, report: Callable[[str], None]
+    agent: Agent, tasks: dict[str, _Task], lacking: list[tuple[str, str]], jobs: int, report: Callable[[str], None]
 ) -> list[Row]:
     """Each finished attempt goes to the journal at once, so an interrupted collection repeats none."""
     journal, finished = agent.media_folder / "journal.jsonl", {}
@@ -155,7 +137,7 @@ def _attempts(
     with journal.open("a") as file, ThreadPoolExecutor(jobs) as pool:
         try:
             futures = {
-                pool.submit(attempt, agent, tasks[task][0] | {"trial": int(trial)}, tasks[task][1]): (task, trial)
+                pool.submit(attempt, agent, tasks[task].told | {"trial": int(trial)}, tasks[task].files): (task, trial)
                 for task, trial in lacking
                 if (task, trial) not in finished
             }

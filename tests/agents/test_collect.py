@@ -48,10 +48,23 @@ def test_faults_go_to_whoever_caused_them(lab, monkeypatch):
     assert "no program" in lab.cli(*command, "no-such-program", code=2).err
 
 
+def test_a_mistyped_agent_or_an_imported_model_stores_nothing(lab):
+    lab.add([{"model": "imported", "task": "t", "trial": 1}])
+    lab.write("f.py", "def solve(task):\n    return 0\n")
+    for model, agent, cause in [
+        ("m", [sys.executable, "g.py"], "no script 'g.py'"),
+        ("m", ["python 'f.py"], "quotes"),
+        ("m", ["--function", "f.py:slove"], "f has no function slove"),
+        ("imported", ["-k", 2, "--function", "f.py:solve"], "added from a file"),
+    ]:
+        assert cause in lab.cli("collect", "--cohort", "c", "--model", model, *agent, code=2).err
+    assert len(lab.cli("batches", "--json").json) == 1
+
+
 def test_an_interrupted_function_resumes(lab):
     cohort(lab, "a", "b", "c")
     calls = lab.root / "calls"
-    body = f"print(task['task'], file=open({str(calls)!r}, 'a'))\n    return {{'output': 'x', 'cost_usd': 0.5}}"
+    body = f"print(task['task'], file=open({str(calls)!r}, 'a'))\n    return {{'output': 0, 'cost_usd': 0.5}}"
     options = CollectOptions(
         "c", "m", function=f"{lab.write('f.py', f'async def f(task):{chr(10)}    {body}')}:f", jobs=1
     )
@@ -64,4 +77,4 @@ def test_an_interrupted_function_resumes(lab):
     assert stored(lab) == {}
     assert collect(lab.project, options).completed == 3
     assert calls.read_text().split().count("a") == 1
-    assert {(row["output"], row["cost_usd"]) for row in stored(lab).values()} == {("x", 0.5)}
+    assert {(row["output"], row["cost_usd"]) for row in stored(lab).values()} == {("0", 0.5)}

@@ -1,5 +1,6 @@
 """`heldout collect`."""
 
+import signal
 from dataclasses import asdict
 from typing import Annotated
 
@@ -37,6 +38,8 @@ def collect(
     from heldout.collect import collection
 
     options = collection.CollectOptions(cohort, model, command or (), function, trials, jobs, time_limit, show or ())
+    # A cancelled CI job must end the agents too, which run in sessions of their own.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with working("Starting") as report:
         done = collection.collect(project_at(project), options, report)
     if as_json:
@@ -44,7 +47,8 @@ def collect(
     if done.batch is None:
         return say(f"All {counted(done.known, 'attempt')} are stored already, so nothing ran.")
     counts = f"{done.completed:,} completed, {done.aborted:,} aborted, {counted(done.errors, 'harness error')}"
-    say(f"Collected {counts} (batch {done.batch})." + f" {done.known:,} were stored already." * bool(done.known))
+    known = f" Stored already: {done.known:,}." if done.known else ""
+    say(f"Collected {counts} (batch {done.batch}).{known}")
     if done.first_fault:
         say(f"The first fault: {done.first_fault}", "yellow")
     if done.aborted and not done.completed:
