@@ -58,7 +58,7 @@ def difference(old: Sequence[tuple[Rate, float]], new: Sequence[tuple[Rate, floa
     change = after - before
     low, high = change - math.hypot(new_down, old_up), change + math.hypot(new_up, old_down)
     verdict = "worse" if low > 0 else "better" if high < 0 else "unclear"
-    summary = f"from {before:.1%} to {after:.1%}: {100 * change:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f})"
+    summary = f"from {before:.1%} to {after:.1%}: {100 * change:+z.1f} points ({100 * low:+.1f} to {100 * high:+.1f})"
     return Difference(before, after, change, low, high, verdict, summary)
 
 
@@ -74,25 +74,32 @@ def shifts_in(windows: Sequence[Window], rules: MonitoringRules) -> list[Shift]:
     A model with no past of its own is held against the stream's, since a release is when shifts happen.
     """
     shifts = []
-    for (stream, model), own in groupby(windows, key=lambda window: (window.stream, window.model)):
+    for (stream, _), own in groupby(windows, key=lambda window: (window.stream, window.model)):
         history, whole = list(own), [window for window in windows if window.stream == stream]
-        if history[-1].window < max(window.window for window in whole):
-            continue
-        for rate_of in (corrected, _by_judge) if history[-1].status == "awaiting_audit" else (corrected,):
-            rated = [window for window in history if rate_of(window)]
-            if not rated:
-                continue
-            past = rated[:-1] or [window for window in whole if window.window < rated[-1].window and rate_of(window)]
-            recent = sorted({window.window for window in past})[-rules.baseline_windows :]
-            baseline = [(rate, window.n) for window in past if window.window in recent and (rate := rate_of(window))]
-            if not baseline or not (latest := rate_of(rated[-1])):
-                continue
-            found = difference(baseline, [(latest, 1)])
-            if found.verdict != "unclear" and abs(found.change) >= rules.min_shift:
-                what = "failure rate" if rate_of is corrected else "judge's unaudited failure rate"
-                summary = f"In {stream}/{rated[-1].window}, the {what} of {model} shifted {found.summary}."
-                shifts.append(Shift(stream, model, rated[-1].window, rate_of is corrected, found, summary))
-    return shifts
+        if history[-1].window == max(window.window for window in whole):
+            shifts.append(_shift(history, whole, rules, is_audited=True))
+            if history[-1].status == "awaiting_audit":
+                shifts.append(_shift(history, whole, rules, is_audited=False))
+    return [shift for shift in shifts if shift]
+
+
+def _shift(history: list[Window], whole: list[Window], rules: MonitoringRules, *, is_audited: bool) -> Shift | None:
+    """`history` is one model's windows, and `whole` its stream's."""
+    rate_of = corrected if is_audited else _by_judge
+    own, everyones = ([(window, rate) for window in some if (rate := rate_of(window))] for some in (history, whole))
+    if not own:
+        return None
+    *past, (latest, latest_rate) = own
+    past = past or [(window, rate) for window, rate in everyones if window.window < latest.window]
+    if not past:
+        return None
+    recent = sorted({window.window for window, _ in past})[-rules.baseline_windows :]
+    found = difference([(rate, window.n) for window, rate in past if window.window in recent], [(latest_rate, 1)])
+    if found.verdict == "unclear" or abs(found.change) < rules.min_shift:
+        return None
+    what = "failure rate" if is_audited else "judge's unaudited failure rate"
+    summary = f"In {latest.stream}/{latest.window}, the {what} of {latest.model} shifted {found.summary}."
+    return Shift(latest.stream, latest.model, latest.window, is_audited, found, summary)
 
 
 def _by_judge(window: Window) -> Rate | None:

@@ -16,9 +16,10 @@ from heldout.cohorts.freeze import freeze
 from heldout.cohorts.tables import COHORTS
 from heldout.cohorts.tasks import with_task_digests
 from heldout.cohorts.versions import latest_versions
-from heldout.discovery import modules_in
 from heldout.errors import InputError
+from heldout.grading.imported import VERDICT_COLUMNS
 from heldout.hashing import row_hashes
+from heldout.importers import importer_of, with_folders_opened
 from heldout.methodology.files import load_methodology
 from heldout.names import checked_name
 from heldout.project import Project
@@ -26,7 +27,7 @@ from heldout.reading.files import read_table
 from heldout.reading.table import UserTable
 from heldout.reading.times import moment
 from heldout.rollouts.add import AddOptions, add_rollout_tables
-from heldout.rollouts.parse import ROLLOUT_LAYOUT, read_rollout_table
+from heldout.rollouts.parse import ROLLOUT_LAYOUT
 from heldout.rollouts.runs import Run, list_runs, stored_rollouts
 from heldout.storage.snapshot import Snapshot
 from heldout.traces.fields import metadata_field
@@ -56,18 +57,20 @@ def add_traces(
     """The sample is a keyed hash of each trace's id, so files that overlap add nothing twice."""
     if not 0 < rate <= 1:
         raise InputError(f"--rate {rate:g} must be above 0 and at most 1. For one trace in twenty, write 0.05.")
-    stream, form = checked_name("stream", stream), _WINDOW_FORMATS[load_methodology(project).rules.monitoring.window]
+    stream = checked_name("stream", stream)
+    window_format = _WINDOW_FORMATS[load_methodology(project).rules.monitoring.window]
     windows: dict[str, list[UserTable]] = {}
     traces = 0
     with TemporaryDirectory() as scratch:
-        for index, path in enumerate(paths):
+        for index, path in enumerate(with_folders_opened(paths)):
             (folder := Path(scratch, str(index))).mkdir()
             table = _as_trials(_read(path, folder, renames, model), rate)
             started = moment(table, "started_at")
             table.refuse(started.is_null(), "started_at", "a trace needs its time. Name yours with --map.")
             ids = row_hashes(table.frame, {"trace": pl.col("rollout_id")}, prefix="r")
             is_sampled = random_numbers(ids, project.seed, "audit") / 2.0**64 < rate
-            names, traces = started.dt.strftime(form), traces + table.frame.height
+            traces += table.frame.height
+            names = started.dt.strftime(window_format)
             for name in names.filter(is_sampled).unique().sort():
                 windows.setdefault(f"{stream}/{name}", []).append(table.where(is_sampled & (names == name)))
         _require_one_rate(project.store.snapshot(), set(windows), rate)
@@ -86,10 +89,12 @@ def sample_rate_of(snapshot: Snapshot, run: Run) -> float | None:
 
 def _read(path: Path, scratch: Path, renames: Mapping[str, str] | None, model: str | None) -> UserTable:
     """A table of traces needs no `task`."""
-    if any(importer.recognises(path) for importer in modules_in("heldout.importers")):
-        return read_rollout_table(path, scratch, renames, model)
     known = (*ROLLOUT_LAYOUT.required, *ROLLOUT_LAYOUT.optional)
-    table = read_table(path, replace(ROLLOUT_LAYOUT, required=("started_at",), optional=known), renames)
+    layout = replace(ROLLOUT_LAYOUT, required=("started_at",), optional=known)
+    if importer := importer_of(path):
+        table: UserTable = replace(importer.read(path, scratch), scratch=scratch).named(layout, renames)
+    else:
+        table = read_table(path, layout, renames)
     return table if model is None else table.with_value("model", checked_name("model", model))
 
 
@@ -103,11 +108,18 @@ def _open_windows(project: Project, cohorts: list[str]) -> None:
 
 def _as_trials(table: UserTable, rate: float) -> UserTable:
     """What a row says of its own task is kept as metadata."""
-    content = {name: pl.col(name) for name in table.columns if name not in ("judge", "human", "verified")}
-    ids = table.text("rollout_id").fill_null(row_hashes(table.frame, content))
+    ids = table.text("rollout_id").fill_null(_ids_by_content(table))
     frame = table.frame.rename({name: f"original_{name}" for name in _OF_THE_TASK}, strict=False)
     frame = frame.with_columns(rollout_id=ids, task=pl.lit(_TASK), sample_rate=pl.lit(repr(rate)))
     return replace(table, frame=frame).named(ROLLOUT_LAYOUT)
+
+
+def _ids_by_content(table: UserTable) -> pl.Series:
+    """Rows that are alike are separate traces, so the repeats are numbered."""
+    content = {name: pl.col(name) for name in table.columns if name.partition(".")[0] not in VERDICT_COLUMNS}
+    repeat = pl.int_range(pl.len()).over("id")
+    numbered = pl.when(repeat > 0).then(pl.format("{}-{}", "id", repeat)).otherwise("id")
+    return row_hashes(table.frame, content).to_frame("id").select(numbered).to_series()
 
 
 def _require_one_rate(snapshot: Snapshot, cohorts: set[str], rate: float) -> None:

@@ -39,6 +39,11 @@ def test_a_shift_fails_the_check_and_arms_are_compared(lab):
     assert lab.cli("failures", "promote", "r", "--model", "b", "--json").json["tasks"] == 40
 
 
+def test_traces_that_are_alike_all_count_and_count_once(lab):
+    path = lab.write("t.csv", "model,started_at,input,judge\n" + "a,2026-01-05,Hi,1\n" * 2 + "a,2026-01-05,Hi,0\n")
+    assert [lab.cli("monitor", "add", path, "--rate", 1, "--json").json["new"] for _ in range(2)] == [3, 0]
+
+
 def test_a_window_waits_for_its_audit_and_takes_later_traces(lab):
     rows = traces("a", "2026-01-05", 0, 40, "judge")
     for some in (rows[:1], rows):

@@ -42,9 +42,10 @@ def add(
         done = add_traces(project_at(project), files, stream, rate, parse_map(renames), model)
     if as_json:
         return print_json(asdict(done))
-    say(
-        f"Sampled {done.sampled:,} of {counted(done.traces, 'trace')}; {done.new:,} are new, in {listed(done.cohorts)}."
-    )
+    sampled = f"Sampled {done.sampled:,} of {counted(done.traces, 'trace')}"
+    if not done.new:
+        return say(f"{sampled}. None is new, so nothing changed.")
+    say(f"{sampled}, {done.new:,} new, into {listed(done.cohorts)}.")
     return say("Next: heldout run")
 
 
@@ -69,6 +70,8 @@ def show(
         headers = ["Stream", "Model", "Window", "Failure rate", "95% interval", "Judge, unaudited", "n", "Sampled at"]
         print_table(headers, rows, right=("Failure rate", "Judge, unaudited", "n"))
         say("\n" + ("\n".join(shift.summary for shift in trend.shifts) or "No shift is seen in the latest window."))
+        if any(window.status == "awaiting_audit" for window in trend.windows):
+            say("Next: heldout audit export audit.csv", "bold")
     raise typer.Exit(1 if gate and trend.shifts else 0)
 
 
