@@ -6,10 +6,11 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from heldout.compare.results import Comparison, Flip, RateChange
+from heldout.analysis.modes import UNCATEGORISED
+from heldout.compare.results import Comparison, Flip, ModeChange, RateChange
 from heldout.wording import counted
 
-UNAUDITED = "UNAUDITED: this rests on the judge alone."
+_UNAUDITED = "UNAUDITED: this rests on the judge alone."
 _MAX_ROWS = 30
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -21,42 +22,45 @@ class TextTable(NamedTuple):
 
 
 def title_of(comparison: Comparison) -> str:
-    c = comparison
-    return f"{c.old_model} → {c.new_model} on {c.cohort} v{c.cohort_version}: {c.overall.verdict}"
+    verdict = "not compared" if comparison.refusals else comparison.overall.verdict
+    versions = f"{comparison.old_model} → {comparison.new_model}"
+    return f"{versions} on {comparison.cohort} v{comparison.cohort_version}: {verdict}"
 
 
-def notes_of(comparison: Comparison) -> list[str]:
-    notes = [UNAUDITED] if comparison.is_unaudited else []
+def notes_of(comparison: Comparison, *, beside_gate: bool) -> list[str]:
+    """`beside_gate` leaves out what `gate_lines` says too."""
+    notes = [_UNAUDITED] if comparison.is_unaudited else []
     if (detectable := comparison.overall.detectable) is not None:
         notes.append(f"The smallest change that could reliably have been seen is {100 * detectable:.1f} points.")
-    advice = [comparison.advice] if comparison.advice else []
-    return [*notes, *advice, *comparison.refusals, *comparison.warnings]
+    notes += filter(None, [comparison.advice, *comparison.refusals, *comparison.warnings])
+    return [note for note in notes if not (beside_gate and note in comparison.gate_failures)]
 
 
-def gate_line(comparison: Comparison) -> str:
+def gate_lines(comparison: Comparison) -> list[str]:
+    """The gate's decision, and then its reasons or its warning."""
     basis = " on the judge alone, unaudited" if comparison.is_unaudited else ""
     if comparison.gate_failures:
-        return f"Gate failed{basis}. {' '.join(comparison.gate_failures)}"
-    is_unclear = comparison.overall.verdict == "unclear"
-    return f"Gate passed{basis}." + (" Warning: the change is unclear, so a small drop is possible." * is_unclear)
+        return [f"Gate failed{basis}.", *comparison.gate_failures]
+    lines, low = [f"Gate passed{basis}."], comparison.overall.low
+    if low is not None and low < 0:
+        lines.append(f"Warning: the change is unclear, and a drop of {-100 * low:.1f} points is not ruled out.")
+    return lines
 
 
 def tables_of(comparison: Comparison) -> Iterator[TextTable]:
-    c = comparison
-    rates = [_rate_row(row) for row in (c.overall, *c.cells) if row.change is not None]
-    modes = [
-        [m.mode, f"{m.old:,} ({m.old_share:.1%})", f"{m.new:,} ({m.new_share:.1%})", _points(m.new_share - m.old_share)]
-        for m in c.failure_modes
-    ]
-    others = [[m.metric, _amount(m.old, m.unit), _amount(m.new, m.unit)] for m in c.other_metrics]
-    broke = sum(flip.direction == "broke" for flip in c.flips)
-    flipped = f"{counted(broke, 'task')} broke, {len(c.flips) - broke:,} fixed"
-    if len(c.flips) > _MAX_ROWS:
+    rates = [_rate_row(row) for row in (comparison.overall, *comparison.cells) if row.change is not None]
+    has_modes = any(change.mode != UNCATEGORISED for change in comparison.failure_modes)
+    modes = [_mode_row(change) for change in comparison.failure_modes[:_MAX_ROWS]] if has_modes else []
+    others = [[row.metric, _amount(row.old, row.unit), _amount(row.new, row.unit)] for row in comparison.other_metrics]
+    flips = comparison.flips
+    broke = sum(flip.direction == "broke" for flip in flips)
+    flipped = f"{counted(broke, 'task')} broke, {len(flips) - broke:,} fixed"
+    if len(flips) > _MAX_ROWS:
         flipped += f" (the first {_MAX_ROWS}; --json lists all)"
     tables = [
         TextTable("Success rate", ["Cell", "Old", "New", "Change", "Interval", "Tasks", "Verdict"], rates),
-        TextTable(flipped, ["Task", "Flip", "Old", "New", "Notes"], [*map(_flip_row, c.flips[:_MAX_ROWS])]),
-        TextTable("Failure modes, uncorrected", ["Mode", "Old", "New", "Change"], modes[:_MAX_ROWS]),
+        TextTable(flipped, ["Task", "Flip", "Old", "New", "Notes"], [*map(_flip_row, flips[:_MAX_ROWS])]),
+        TextTable("Failure modes, uncorrected", ["Mode", "Old", "New", "Change"], modes),
         TextTable("Cost and other metrics", ["Metric", "Old", "New"], others),
     ]
     return (table for table in tables if table.rows)
@@ -76,8 +80,9 @@ def as_json_rows(comparisons: Sequence[Comparison]) -> list[dict[str, Any]]:
 def as_markdown(comparisons: Sequence[Comparison]) -> str:
     blocks = []
     for comparison in comparisons:
-        blocks += [f"### {_escaped(title_of(comparison))}", f"**{_escaped(gate_line(comparison))}**"]
-        blocks += map(_escaped, notes_of(comparison))
+        decision, *reasons = gate_lines(comparison)
+        blocks += [f"### {_escaped(title_of(comparison))}", f"**{decision}**"]
+        blocks += map(_escaped, [*reasons, *notes_of(comparison, beside_gate=True)])
         for table in tables_of(comparison):
             lines = [" | ".join(map(_escaped, row)) for row in (table.headers, *table.rows)]
             lines.insert(1, " | ".join(["---"] * len(table.headers)))
@@ -90,7 +95,7 @@ def as_junit(comparisons: Sequence[Comparison]) -> str:
     """A suite has a failure exactly when its gate fails."""
     root = ElementTree.Element("testsuites", name="heldout compare")
     for comparison in comparisons:
-        cases = [("gate", gate_line(comparison), bool(comparison.gate_failures))]
+        cases = [("gate", " ".join(gate_lines(comparison)), bool(comparison.gate_failures))]
         for row in (comparison.overall, *comparison.cells):
             name = "success_rate" + (f"[{row.cell}]" if row.cell else "")
             cases.append((name, " ".join(_rate_row(row)), row.verdict == "worse"))
@@ -125,8 +130,13 @@ def _flip_row(flip: Flip) -> list[str]:
     return [flip.task, flip.direction, *counts, ", ".join(notes)]
 
 
+def _mode_row(change: ModeChange) -> list[str]:
+    counts = [f"{change.old:,} ({change.old_share:.1%})", f"{change.new:,} ({change.new_share:.1%})"]
+    return [change.mode, *counts, _points(change.new_share - change.old_share)]
+
+
 def _points(change: float | None) -> str:
-    return "unknown" if change is None else f"{100 * change:+.1f}"
+    return "unknown" if change is None else f"{100 * change:+z.1f}"
 
 
 def _amount(value: float | None, unit: str) -> str:

@@ -11,8 +11,10 @@ from heldout.cohorts.versions import tasks_of
 from heldout.compare.paired import Change, growth_to_see, holm_verdicts, labels_to_see, paired_change
 from heldout.compare.results import Comparison, Flip, ModeChange, RateChange
 from heldout.outcomes import SPELLINGS, SUCCESS
+from heldout.scoring.estimator import Estimate
 from heldout.scoring.samples import IS_COUNTED, Scope, estimate_scopes
-from heldout.wording import counted
+from heldout.traces.fields import metadata_field
+from heldout.wording import command, counted, listed
 
 _SMALLEST_CHANGE_TO_PLAN_FOR = 0.02
 
@@ -45,7 +47,10 @@ def compare_runs(comparison: Comparison, old: AuditedRun, new: AuditedRun) -> No
     comparison.cells = [replace(row, verdict=v) for (row, _), v in zip(found.values(), verdicts, strict=True)]
     if comparison.overall.verdict == "unclear":
         _advise(comparison, *scopes[0], overall, by_trials=fixed or comparison.overall.tasks == 1)
-    comparison.flips = _flips(old, new)
+    critical = _critical_tasks(new)
+    comparison.flips = _flips(old, new, critical)
+    if untested := sorted(set(critical) - set(new.rollouts["task"])):
+        comparison.warnings.append(f"Critical, but with no result to compare: {listed(untested)}.")
     comparison.failure_modes = _mode_changes(old, new)
 
 
@@ -73,7 +78,9 @@ def _advise(comparison: Comparison, old: Scope, new: Scope, change: Change, *, b
     comparison.more_labels = labels_to_see(old.estimate, new.estimate, change, size)
     growth = max(growth_to_see(change, size) - 1, 0)
     if comparison.more_labels:
-        need = f"{counted(comparison.more_labels, 'more label')} over the two runs (heldout audit export --size)"
+        size_to_draw = _audit_size_with(comparison.more_labels, old.estimate, new.estimate)
+        export = command("audit", "export", "audit.csv", "--cohort", comparison.cohort, "--size", size_to_draw)
+        need = f"{counted(comparison.more_labels, 'more label')} over the two runs ({export})"
     elif by_trials:
         comparison.more_trials = max(1, math.ceil(growth * new.sample.task.size / new.estimate.tasks))
         need = f"{counted(comparison.more_trials, 'more trial')} of each task, verified or audited"
@@ -81,13 +88,26 @@ def _advise(comparison: Comparison, old: Scope, new: Scope, change: Change, *, b
         comparison.more_tasks = max(1, math.ceil(growth * new.estimate.tasks))
         need = f"{counted(comparison.more_tasks, 'more task')}, verified or audited"
     comparison.advice = f"To settle a change of {100 * size:.1f} points would take about {need}."
+    if not by_trials and new.sample.task.size > new.estimate.tasks**2:
+        comparison.advice += (
+            " If only these tasks matter, and not others like them, set"
+            " `scoring: {population: these_tasks_only}` in a new methodology."
+        )
 
 
-def _flips(old: AuditedRun, new: AuditedRun) -> list[Flip]:
+def _audit_size_with(more_labels: int, *estimates: Estimate) -> int:
+    """The larger run's audit, once the labels are shared in proportion to what each run has left."""
+    open_strata = [[stratum for stratum in run.strata if stratum.unaudited_share] for run in estimates]
+    audited = [sum(stratum.audited for stratum in strata) for strata in open_strata]
+    left = [sum(stratum.rollouts - stratum.audited for stratum in strata) for strata in open_strata]
+    return max(done + math.ceil(more_labels * rest / sum(left)) for done, rest in zip(audited, left, strict=True))
+
+
+def _flips(old: AuditedRun, new: AuditedRun, critical: list[str]) -> list[Flip]:
     """Tasks whose majority changed sides; and critical tasks that always passed, and now do not."""
     before, after = (_by_task(run, side) for run, side in ((old, "old"), (new, "new")))
     was, now = pl.col("old_passes") / pl.col("old_trials"), pl.col("new_passes") / pl.col("new_trials")
-    is_critical = pl.col("task").is_in(_critical_tasks(new))
+    is_critical = pl.col("task").is_in(critical)
     broke = ((was > 0.5) & (now <= 0.5)) | (is_critical & (((was == 1) & (now < 1)) | ((was > 0) & (now == 0))))
     rows = (
         before.join(after.drop("cell"), on="task")
@@ -99,7 +119,7 @@ def _flips(old: AuditedRun, new: AuditedRun) -> list[Flip]:
         )
         .sort("direction", ~pl.col("is_critical"), "task")
     )
-    return [Flip(*row) for row in rows.select(Flip.__dataclass_fields__.keys()).rows()]
+    return [Flip(**row) for row in rows.drop("old_confirmed", "new_confirmed").to_dicts()]
 
 
 def _by_task(audited: AuditedRun, side: str) -> pl.DataFrame:
@@ -114,9 +134,9 @@ def _by_task(audited: AuditedRun, side: str) -> pl.DataFrame:
 
 def _critical_tasks(audited: AuditedRun) -> list[str]:
     yes = [word for word, outcome in SPELLINGS.items() if outcome == SUCCESS]
-    written = pl.col("metadata").str.extract(r'(?i)"critical":"\s*([^"\s]*)').str.to_lowercase()
-    marked = tasks_of(audited.snapshot, audited.run.version).filter(written.is_in([*yes, "y", "x"])).select("task")
-    return [*audited.rules.compare.critical_tasks, *marked.collect()["task"]]
+    written = metadata_field("metadata", "critical").str.strip_chars().str.to_lowercase()
+    is_critical = written.is_in([*yes, "y", "x"]) | pl.col("task").is_in(audited.rules.compare.critical_tasks)
+    return tasks_of(audited.snapshot, audited.run.version).filter(is_critical).collect()["task"].to_list()
 
 
 def _mode_changes(old: AuditedRun, new: AuditedRun) -> list[ModeChange]:

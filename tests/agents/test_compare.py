@@ -37,7 +37,8 @@ def test_eight_flips_in_a_hundred_are_better(versions):
 
 def test_unclear_passes_with_a_warning_and_advice(versions):
     out = versions.cli("compare", "old", "near", "--gate").out
-    assert all(words in out for words in ("Warning", "more tasks", "smallest change"))
+    assert all(words in out for words in ("is not ruled out", "more tasks", "smallest change"))
+    assert "uncategorised" not in out
 
 
 def test_a_critical_task_or_one_cell_fails_the_gate(versions):
@@ -54,6 +55,7 @@ def test_a_critical_task_or_one_cell_fails_the_gate(versions):
 def test_an_unaudited_score_has_no_change_unless_asked(versions):
     (row,) = versions.cli("compare", "old", "judged", "--gate", "--json", code=1).json
     assert (row["new"], row["verdict"]) == (None, "unclear")
+    assert versions.cli("compare", "old", "judged", "--gate", code=1).out.count("awaiting audit") == 1
     out = versions.cli("compare", "old", "judged", "--unaudited", "--markdown", "u.md", "--junit", "u.xml").out
     assert "-20.0" in out
     texts = (out, *((versions.root / name).read_text() for name in ("u.md", "u.xml")))
@@ -112,8 +114,10 @@ def test_tasks_without_a_result_on_both_sides_are_left_out_aloud(lab):
     rows = [row | {"cell": f"c{n // 99}"} for model in "ab" for n, row in enumerate(run(model, bool, "human"))]
     rows[99] |= {"human": "ungradable"}
     rows[101] |= {"human": None, "status": "error"}
+    lab.methodology(compare={"critical_tasks": ["t0", "t1", "of-another-cohort"]})
     lab.add(rows)
     lab.publish()
     overall, *cells = lab.cli("compare", "a", "b", "--json").json
     assert (overall["tasks"], overall["change"], [cell["cell"] for cell in cells]) == (98, 0, ["c0"])
-    assert "2 tasks" in overall["warnings"][0]
+    assert overall["warnings"][0] == "Critical, but with no result to compare: 't1'."
+    assert "2 tasks" in overall["warnings"][1]

@@ -14,8 +14,8 @@ def register(app: typer.Typer) -> None:
 
 
 def compare(
-    old: Annotated[str, typer.Argument(metavar="OLD")],
-    new: Annotated[str, typer.Argument(metavar="NEW")],
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The model version to compare against.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The model version under test.")],
     gate: Annotated[bool, typer.Option("--gate", help="Exit 1 on a regression, or a score that cannot stand.")] = False,
     unaudited: Annotated[bool, typer.Option("--unaudited", help="Take the judge's word, and say so.")] = False,
     markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a pull request's comment.")] = None,
@@ -46,7 +46,7 @@ def compare(
         for table in documents.tables_of(comparison):
             say()
             print_table(table.headers, table.rows, title=table.title, right=("Old", "New", "Change", "Tasks"))
-        say("\n" + "\n".join(documents.notes_of(comparison)))
+        say("\n".join(["", *documents.notes_of(comparison, beside_gate=gate)]))
         if gate:
-            say(documents.gate_line(comparison), "bold red" if comparison.gate_failures else "green")
+            say("\n".join(documents.gate_lines(comparison)), "bold red" if comparison.gate_failures else "green")
     raise typer.Exit(1 if gate and any(comparison.gate_failures for comparison in found) else 0)
