@@ -11,6 +11,7 @@ from heldout.audit.strata import audit_run
 from heldout.audit.tables import HUMAN_LABELS
 from heldout.errors import InputError
 from heldout.methodology.files import load_methodology
+from heldout.names import checked_name
 from heldout.project import Project
 from heldout.reading.files import read_table
 from heldout.reading.table import Layout
@@ -76,8 +77,8 @@ def import_notes(project: Project, path: Path, reviewer: str) -> int:
     if table.frame.is_empty():
         return 0
     with project.store.batch("notes", path.name) as batch:
-        author, note = identifier(table, "reviewer").fill_null(reviewer), table.text("note").str.strip_chars()
-        rows = match_rows(batch.snapshot, table).with_columns(author=author, note=note)
+        author = identifier(table, "reviewer").fill_null(checked_name("reviewer", reviewer))
+        rows = match_rows(batch.snapshot, table).with_columns(author=author, note=table.text("note").str.strip_chars())
         refuse_contradictions(table, rows, ["rollout", "author"])
         standing = batch.snapshot.read(FAILURE_NOTES).unique(FAILURE_NOTES.key, keep="last")
         rows = rows.select("rollout", "author", "note").unique(maintain_order=True)

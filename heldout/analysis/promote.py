@@ -14,6 +14,7 @@ from heldout.cohorts.versions import latest_versions, tasks_of
 from heldout.errors import InputError
 from heldout.hashing import row_hashes
 from heldout.project import Project
+from heldout.reading.table import plain_name
 from heldout.rollouts.lookup import find_rollout
 from heldout.storage.snapshot import Snapshot
 from heldout.wording import listed, quoted, unknown
@@ -52,14 +53,17 @@ def promote_failures(
         if clashes := tasks.filter(pl.col("task").is_duplicated())["task"].unique().sort().to_list():
             raise InputError(f"Different tasks have the id {listed(clashes)}. Promote them to separate cohorts.")
         if critical:
-            marked = [
-                json.dumps(json.loads(text or "{}") | {"critical": "true"}, separators=(",", ":"), ensure_ascii=False)
-                for text in tasks["metadata"]
-            ]
+            marked = pl.Series([_marked_critical(metadata) for metadata in tasks["metadata"]])
             is_chosen = tasks["task_digest"].is_in(chosen["task_digest"].implode())
-            tasks = tasks.with_columns(metadata=pl.Series(marked).zip_with(is_chosen, tasks["metadata"]))
+            tasks = tasks.with_columns(metadata=marked.zip_with(is_chosen, tasks["metadata"]))
         version = freeze(batch, to, tasks).version
     return Promoted(version.cohort, version.cohort_version, version.tasks, new.height, new["expected"].null_count())
+
+
+def _marked_critical(metadata: str | None) -> str:
+    """The task may bring a `Critical` column of its own, which says no."""
+    own = {name: value for name, value in json.loads(metadata or "{}").items() if plain_name(name) != "critical"}
+    return json.dumps(own | {"critical": "true"}, separators=(",", ":"), ensure_ascii=False)
 
 
 def _chosen(

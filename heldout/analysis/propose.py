@@ -63,8 +63,10 @@ def write_proposal(project: Project, path: Path, judge: str | None = None) -> st
     new, left = len(entries) - known, len(unsorted["rollouts"])
     content = {"categories": [*entries.values(), *([unsorted] if left or not entries else [])]}
     path.write_text(_HEADER + yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=120), encoding="utf-8")
+    if not waiting:
+        return "No note awaits a category, so the file holds the taxonomy as it stands."
     if not has_judge:
-        return f"The methodology has no judge, so {counted(left, 'note')} are left for you to sort."
+        return f"The methodology has no judge to sort them, so the file has {counted(left, 'note')} under `unsorted`."
     return f"The judge sorted {len(waiting) - left:,} of {counted(len(waiting), 'note')}. New categories: {new:,}."
 
 

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from heldout.analysis.tables import TAXONOMIES
 from heldout.errors import InputError
+from heldout.names import checked_name
 from heldout.project import Project
 from heldout.rollouts.runs import stored_rollouts
 from heldout.storage.snapshot import Snapshot
@@ -43,6 +44,7 @@ def current_taxonomy(snapshot: Snapshot) -> tuple[int, list[Category]]:
 
 def accept_taxonomy(project: Project, path: Path, author: str) -> tuple[int, bool]:
     """Stores the file as the next version, unless it is the current one. Returns the version, and if it is new."""
+    author = checked_name("reviewer", author)
     categories = _merged(path, load_yaml(path, _File).categories)
     with project.store.batch("taxonomy", path.name) as batch:
         named = {rollout for category in categories for rollout in category.rollouts}

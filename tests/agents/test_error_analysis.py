@@ -34,6 +34,15 @@ def test_a_proposal_is_merged_renamed_ranked_and_promoted(lab):
     assert "no failure mode" in lab.cli("failures", "promote", "r", "--mode", "x", code=2).err
 
 
+def test_a_promoted_task_is_critical_whatever_its_own_column_said(lab):
+    lab.cli("cohort", "add", "c", lab.write("tasks.csv", "task,Critical\nt,no\n"))
+    lab.add([{"model": "old", "task": "t", "verified": 0}])
+    lab.cli("failures", "promote", "r", "--model", "old", "--critical")
+    lab.add([{"model": model, "task": "t", "verified": model == "a"} for model in "ab"], cohort="r")
+    lab.publish()
+    assert "1 critical task broke" in lab.cli("compare", "a", "b", "--gate", code=1).out
+
+
 def test_suspect_tasks(lab):
     labels = {"hard": (0, 0), "misgraded": (0, 1), "fine": (1, 1)}
     lab.add([{"model": m, "task": t, "judge": j, "human": h} for m in "ab" for t, (j, h) in labels.items()])

@@ -9,7 +9,7 @@ import typer
 from heldout.cli.options import CohortOption, JsonOption, ModelOption, ProjectOption, project_at
 from heldout.cli.output import percent, print_json, print_table, say, working
 from heldout.errors import InputError
-from heldout.wording import counted, quoted
+from heldout.wording import command, counted, quoted
 
 _File = Annotated[Path, typer.Argument(metavar="FILE")]
 _Reviewer = Annotated[str, typer.Option(metavar="NAME", help="Who did it, where the file does not say.")]
@@ -20,8 +20,8 @@ def register(app: typer.Typer) -> None:
     failures = typer.Typer(help="Turn failures into categories, priorities and tests.", no_args_is_help=True)
     failures.command("export")(export)
     failures.command("import")(import_notes)
-    for command in (propose, accept, rank, suspects, promote):
-        failures.command()(command)
+    for function in (propose, accept, rank, suspects, promote):
+        failures.command()(function)
     app.add_typer(failures, name="failures", rich_help_panel="Read results")
 
 
@@ -41,7 +41,8 @@ def export(
 
     _refuse_overwrite(file, overwrite)
     count = export_failures(project_at(project), file, size, model, cohort)
-    say(f"Wrote {counted(count, 'failure')}. Say in `note` what went wrong first, then: heldout failures import {file}")
+    say(f"Wrote {counted(count, 'failure')} to {file}. Say in `note` what went wrong first.")
+    say(f"Next: {command('failures', 'import', file, '--reviewer', 'NAME')}")
 
 
 def import_notes(file: _File, reviewer: _Reviewer = "unnamed", project: ProjectOption = None) -> None:
@@ -70,7 +71,7 @@ def propose(
     _refuse_overwrite(file, overwrite)
     with working("Sorting the notes"):
         summary = write_proposal(project_at(project), file, judge)
-    say(f"{summary} Edit the file, then: heldout failures accept {file}")
+    say(f"{summary}\nEdit it, then: {command('failures', 'accept', file, '--reviewer', 'NAME')}")
 
 
 def accept(file: _File, reviewer: _Reviewer = "unnamed", project: ProjectOption = None) -> None:
@@ -96,11 +97,14 @@ def rank(
     found = ranking(project_at(project), model, cohort)
     if as_json:
         return print_json(asdict(found))
+    if not found.modes:
+        return say("There are no failures.")
     rows = [
         [m.mode, m.failures, percent(m.share), f"{m.severity:g}", f"{m.priority:g}", m.example] for m in found.modes
     ]
     numbers = ["Failures", "Share", "Severity", "Priority"]
-    print_table(["Mode", *numbers, "Example"], rows, title=f"Taxonomy v{found.taxonomy_version}", right=numbers)
+    title = f"Taxonomy v{found.taxonomy_version}" if found.taxonomy_version else ""
+    print_table(["Mode", *numbers, "Example"], rows, title=title, right=numbers)
     return say(f"\n{found.saturation.summary}")
 
 
@@ -140,8 +144,9 @@ def promote(
         return print_json(asdict(done))
     say(f"Cohort {quoted(done.cohort)} v{done.cohort_version} has {counted(done.tasks, 'task')}, {done.added:,} new.")
     if done.without_expected:
-        say(f"{done.without_expected:,} of the new ones have no `expected`. To add it: heldout cohort show --export")
-    return None
+        edit = command("cohort", "show", done.cohort, "--export", "tasks.csv")
+        say(f"New tasks with no `expected`: {done.without_expected:,}. To add it: {edit}")
+    return say(f"Next: {command('collect', '--cohort', done.cohort, '--model', 'NAME', '--', 'COMMAND')}")
 
 
 def _refuse_overwrite(file: Path, overwrite: bool) -> None:
