@@ -7,10 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from heldout.hashing import digest_of
-from heldout.methodology.judges import Name, names_cohort, require_distinct
+from heldout.methodology.fields import Count, Name, Share, Text, names_cohort, require_distinct
 from heldout.yaml_files import StrictModel
 
-Text = Annotated[str, Field(min_length=1)]
 _CONDITIONS = {"$min": (int, float), "$max": (int, float), "$matches": (str,)}
 
 
@@ -126,15 +125,15 @@ class MetricRules(StrictModel):
 
 
 class CompareRules(StrictModel):
-    margin: float | None = Field(default=None, ge=0, le=1)
+    margin: Share | None = None
     """If set, the gate passes only when a drop larger than this is ruled out."""
     critical_tasks: tuple[str, ...] = ()
 
 
 class MonitoringRules(StrictModel):
     window: Literal["day", "week", "month"] = "week"
-    baseline_windows: int = Field(default=4, ge=1)
-    min_shift: float = Field(default=0.02, ge=0, le=1)
+    baseline_windows: Count = 4
+    min_shift: Share = 0.02
 
 
 class AgentSections(StrictModel):

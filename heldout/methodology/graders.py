@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from heldout.hashing import digest_of
-from heldout.methodology.judges import Name, names_cohort
+from heldout.methodology.fields import Count, Name, Text, names_cohort
 from heldout.yaml_files import StrictModel, read_yaml
 
 _MAX_FILE_BYTES = 1 << 20
@@ -128,8 +128,8 @@ class Constraints(StrictModel):
     max_characters: int | None = Field(default=None, ge=0)
     min_lines: int | None = Field(default=None, ge=0)
     max_lines: int | None = Field(default=None, ge=0)
-    required: tuple[Annotated[str, Field(min_length=1)], ...] = ()
-    forbidden: tuple[Annotated[str, Field(min_length=1)], ...] = ()
+    required: tuple[Text, ...] = ()
+    forbidden: tuple[Text, ...] = ()
     starts_with: str | None = None
     ends_with: str | None = None
     pattern: str | None = None
@@ -170,7 +170,7 @@ class PythonRules(CodeGraderRules):
 
 
 class BaseJudgeRules(BaseGraderRules):
-    model: str = Field(min_length=1)
+    model: Text
     """As its endpoint names it."""
     endpoint: Name = "openai"
     """A name under `endpoints` in heldout.yaml."""
@@ -178,7 +178,7 @@ class BaseJudgeRules(BaseGraderRules):
     """It does not judge models of this developer."""
     inputs: tuple[Literal["text", "images", "audio"], ...] = ("text", "images")
     context_tokens: int = Field(default=100_000, ge=64)
-    max_output_tokens: int = Field(default=2000, ge=1)
+    max_output_tokens: Count = 2000
     temperature: float | None = Field(default=None, ge=0, le=2)
     attempts: int = Field(default=3, ge=1, le=10)
     """How many unusable replies to one question contest the rollout."""
@@ -200,9 +200,9 @@ class Skill(StrictModel):
     """A way to look into one kind of sub-question."""
 
     name: Name
-    description: str = Field(min_length=1)
+    description: Text
     """What the parent reads to choose it."""
-    instructions: str = Field(min_length=1)
+    instructions: Text
     """What the child reads."""
     tools: tuple[str, ...] = ()
     sees: tuple[Literal["input", "expected", "output"], ...] = ("input",)

@@ -6,12 +6,11 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import Field, model_validator
 
+from heldout.methodology.fields import Count, Share
 from heldout.yaml_files import StrictModel
 
 Weight = Annotated[float, Field(gt=0, le=1e6)]
 Points = Annotated[float, Field(ge=0, le=1e6)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
-Count = Annotated[int, Field(ge=1)]
 Word = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_]*$", max_length=64)]
 """A name that a table may spell in any letter case, and with spaces or hyphens for underscores."""
 
@@ -91,7 +90,7 @@ class BatteryRules(StrictModel):
     tasks: Count
     """The full sample is `tasks` times `trials`; for `long_context`, in each band."""
     trials: Count = 1
-    half_sample_weight: Fraction = 0.8
+    half_sample_weight: Share = 0.8
     min_developers: Count = 3
     imported_judges: dict[str, str] = Field(default_factory=dict)
     """The developer of each `judge.<name>` whose grades were made elsewhere. Its `progress` is its score."""
@@ -111,7 +110,7 @@ class VerificationRules(StrictModel):
     points: Weight
     battery: Word
     cell: str | None = None
-    min_rate: Fraction = 0.9
+    min_rate: Share = 0.9
 
 
 class CapabilityRules(StrictModel):
@@ -144,8 +143,8 @@ class LevelRules(StrictModel):
 
 class LadderRules(StrictModel):
     levels: dict[Word, LevelRules] = Field(min_length=1)
-    softened_credit: Fraction = 0.5
-    confirmation: tuple[Fraction, ...] = Field(default=(0.5, 0.75, 1), min_length=1)
+    softened_credit: Share = 0.5
+    confirmation: tuple[Share, ...] = Field(default=(0.5, 0.75, 1), min_length=1)
     """The share of its points that a level can earn after one run, two runs, and so on."""
     min_kinds: Count = 3
     required_levels: tuple[Word, ...] = ()
@@ -199,7 +198,7 @@ class IndexRules(StrictModel):
     ladder_share: float = Field(default=0.3, gt=0, lt=1)
     capabilities_share: float = Field(default=0.15, gt=0, lt=1)
     """Of the base. Quality has the rest."""
-    min_stated: Fraction = 0.8
+    min_stated: Share = 0.8
     """The share of the ideal table's points that a spec must speak to."""
     categories: dict[Word, CategoryRules] = Field(default_factory=dict)
     service: ServiceRules = Field(default_factory=ServiceRules)

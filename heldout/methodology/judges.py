@@ -1,17 +1,15 @@
 """The sections of a methodology that are about rubrics and model judges."""
 
 import re
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from heldout.outcomes import FAILURE, OUTCOMES, SUCCESS
+from heldout.methodology.fields import Name, Outcomes, Share, Text, names_cohort, require_distinct
+from heldout.outcomes import FAILURE, SUCCESS
 from heldout.wording import quoted
 from heldout.yaml_files import StrictModel
-
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$", max_length=64)]
 
 
 def _checked_label(label: str) -> str:
@@ -41,21 +39,9 @@ def _described(value: Any) -> Any:
 Described = Annotated[dict[Label, str], BeforeValidator(_described)]
 
 
-def names_cohort(cohorts: tuple[str, ...] | None, cohort: str) -> bool:
-    """A stream's name stands for all of its windows, which are cohorts named `STREAM/WINDOW`."""
-    return cohorts is None or cohort in cohorts or cohort.rpartition("/")[0] in cohorts
-
-
-def require_distinct(names: Iterable[str], plural: str) -> None:
-    # A sheet's headers do not tell these apart.
-    names = [name.replace("-", "_") for name in names]
-    if len(set(names)) < len(names):
-        raise ValueError(f"two {plural} have the same name; give each its own")
-
-
 class Criterion(StrictModel):
     name: Label
-    question: str = Field(min_length=1)
+    question: Text
     anchors: dict[int, Annotated[str, BeforeValidator(_as_written)]] = Field(default={0: "no", 1: "yes"}, min_length=2)
     """What earns each number of points."""
     weight: float = Field(default=1, gt=0)
@@ -81,17 +67,15 @@ class Rubric(StrictModel):
     tasks: tuple[str, ...] | None = None
     """Task ids, or patterns such as `mug-*`."""
     instructions: str = ""
-    outcomes: tuple[str, ...] = Field(default=(SUCCESS, FAILURE), min_length=2)
+    outcomes: Outcomes = Field(default=(SUCCESS, FAILURE), min_length=2)
     """The labels that a judge chooses from."""
     criteria: tuple[Criterion, ...] = ()
-    pass_mark: float | None = Field(default=None, ge=0, le=1)
+    pass_mark: Share | None = None
     """If set, the criteria decide the outcome: success is a weighted score of at least this."""
     subtasks: tuple[Subtask, ...] = ()
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
-        if strays := sorted(set(self.outcomes) - set(OUTCOMES)):
-            raise ValueError(f"{', '.join(strays)} is not an outcome; choose from {', '.join(OUTCOMES)}")
         if self.pass_mark is not None and not self.criteria:
             raise ValueError("a pass_mark needs criteria to score")
         require_distinct((criterion.name for criterion in self.criteria), "criteria")
@@ -127,7 +111,7 @@ TAXONOMY_COLUMNS = ("mistake_type", "failure_stage")
 class PanelRules(StrictModel):
     verdict: Literal["majority", "median"] = "majority"
     """`median` holds the judges' median score against the rubric's pass mark."""
-    max_spread: float = Field(default=0.5, ge=0, le=1)
+    max_spread: Share = 0.5
     """Scores further apart than this contest the rollout, even if the verdicts agree."""
 
 

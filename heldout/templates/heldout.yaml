@@ -1,4 +1,5 @@
 # Where things are. Nothing in this file can change a score; methodologies/ decides those.
+# The pages under docs/ that it names are in Heldout's source repository.
 
 # The folder of the Delta tables and the media, relative to this file.
 store: .heldout

@@ -43,4 +43,13 @@ contamination:             # changing any of these makes a new check version
   containment: 0.5         # the share of a task's shingles that one record must hold
   template_tasks: 3        # a shingle in this many tasks is boilerplate
 
+# For agents. A failed trajectory check fails its rollout.
+# actions: {required: [get_order], forbidden: [delete_*]}
+# trajectory_checks:
+#   - {name: stuck, kind: loop}
+#   - {name: permissions, kind: unauthorised_action, only_after: {refund: check_policy}}
+# metrics: {k: [1, 8], columns: [{column: satisfaction}]}
+# compare: {margin: 0.03, critical_tasks: [TASK]}
+# monitoring: {window: week}
+
 # index: {preset: generative-1}   # a composite index for a leaderboard
