@@ -17,6 +17,7 @@ READS = (PRICES, MODEL_SPECS)
 MODES = ("standard", "batch", "flex", "fast")
 _INPUTS = ("input", "cache_read", "cache_write", "cache_write_1h")
 _KINDS = (*_INPUTS, "output")
+_MOST_TOKENS = 10**15
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ def quote(snapshot: Snapshot, rules: PricingRules, model: str, day: date, mode: 
     """One request's bill, line by line. `tokens` is by kind: input, output, cache_read, and so on."""
     if mode not in MODES:
         raise InputError(f"{quoted(mode)} is not a mode. Choose from {', '.join(MODES)}.")
+    if not any(tokens.values()) or not all(0 <= count <= _MOST_TOKENS for count in tokens.values()):
+        raise InputError(f"Give the request's tokens, each from 0 to {_MOST_TOKENS:,}: --input 1000 --output 200")
     counts = {f"{kind}_tokens": tokens.get(kind, 0) for kind in _KINDS}
     usage = pl.DataFrame([{"model": model, "day": day, "mode": mode, **counts}])
     row = _priced(snapshot, rules, usage).row(0, named=True)

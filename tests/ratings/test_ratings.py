@@ -141,7 +141,11 @@ def test_anonymous_votes_are_kept_apart_and_a_file_counts_once(lab):
     assert [(row["model"], row["votes"]) for row in rated] == [("007", 4), ("NA", 4)]
     assert rated[0]["rating"] - rated[1]["rating"] == pytest.approx(400 * math.log10(2.5 / 1.5))
     lab.cli("votes", "add", file, "--board", "y")
-    assert "Board y" in lab.cli("ratings", "--board", "y").out
+    lab.methodology(ratings={"boards": {"y": {"reference": "O07"}}})
+    shown = lab.cli("ratings", "--board", "y").out
+    assert "Board y (the mean is 1000)" in shown
+    assert "reference, 'O07', has no rating" in shown
+    assert shown.count("heldout votes add") == 1
     lab.cli("retract", "batch-1", "--reason", "wrong board")
     assert {row["board"] for row in lab.cli("ratings", "--json").json} == {"y"}
 

@@ -78,5 +78,7 @@ def test_the_command_shows_the_bill_and_the_date_of_its_price(priced):
     bill = priced.cli(*arguments, "--on", "2026-02-01", "--json").json
     assert [(line["kind"], line["usd_per_million"]) for line in bill["lines"]] == [("input", 4), ("output", 15)]
     assert (bill["cost_usd"], bill["date"], bill["is_long_context"]) == (pytest.approx(1.215), "2026-01-01", True)
+    for tokens in ((), ("--input", -1), ("--output", 10**30)):
+        assert "Give the request's tokens" in priced.cli("registry", "price", "big", *tokens, code=2).err
     assert "list of June" in priced.cli(*arguments).out
     assert "No price of 'big' is known on 2025-01-01" in priced.cli(*arguments, "--on", "2025-01-01", code=2).err

@@ -33,7 +33,9 @@ def add(
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Store dated evidence for the index. Each kind needs these columns:
+    """Store dated evidence for the index.
+
+    Each kind needs these columns:
 
     - `leaderboard`: board, model, rating, date, source
     - `blind`: round, model, prompt, criterion, rater, rater_developer, mark, date

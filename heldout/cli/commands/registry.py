@@ -13,7 +13,6 @@ from heldout.cli.recorded import print_recorded
 
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE")]
 BenchmarkOption = Annotated[str | None, typer.Option(metavar="NAME", help="Only this one, in all its versions.")]
-Tokens = Annotated[int, typer.Option(min=0, max=10**15, metavar="TOKENS")]
 
 
 def register(app: typer.Typer) -> None:
@@ -145,11 +144,11 @@ def compare(
 
 def price(
     model: Annotated[str, typer.Argument(metavar="MODEL")],
-    input_tokens: Annotated[int, typer.Option("--input", min=0, max=10**15, metavar="TOKENS", help="Not cached.")] = 0,
-    output: Tokens = 0,
-    cache_read: Tokens = 0,
-    cache_write: Tokens = 0,
-    cache_write_1h: Tokens = 0,
+    input_tokens: Annotated[int, typer.Option("--input", metavar="TOKENS", help="Sent, and not cached.")] = 0,
+    output: Annotated[int, typer.Option(metavar="TOKENS", help="Generated.")] = 0,
+    cache_read: Annotated[int, typer.Option(metavar="TOKENS", help="Read from the cache.")] = 0,
+    cache_write: Annotated[int, typer.Option(metavar="TOKENS", help="Written to the short cache.")] = 0,
+    cache_write_1h: Annotated[int, typer.Option(metavar="TOKENS", help="Written to the one-hour cache.")] = 0,
     mode: Annotated[str, typer.Option(metavar="NAME", help="standard, batch, flex or fast.")] = "standard",
     on: Annotated[
         datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="DAY", help="Today, if left out.")

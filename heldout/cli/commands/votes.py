@@ -1,13 +1,16 @@
 """`heldout votes` and `heldout ratings`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from heldout.cli.options import JsonOption, MapOption, ProjectOption, parse_map, project_at
 from heldout.cli.output import percent, print_json, print_table, say, working
 from heldout.cli.recorded import print_recorded
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _REASONS_SHOWN = 10
 
@@ -56,16 +59,16 @@ def ratings(
     if rows.is_empty():
         say("No vote counts yet. Run: heldout votes add FILE --board NAME")
     for one in rows.partition_by("board"):
-        _print_board(one.to_dicts())
+        _print_board(one)
+        _print_reasons(one)
     return None
 
 
-def _print_board(rows: list[dict[str, Any]]) -> None:
-    from heldout.ratings.boards import add_votes_step
-
+def _print_board(board: "pl.DataFrame") -> None:
     def elo(value: float | None) -> str:
         return "" if value is None else f"{value:.0f}"
 
+    rows = board.to_dicts()
     columns = {
         "Rank": [row["rank"] for row in rows],
         "Model": [row["model"] for row in rows],
@@ -81,8 +84,15 @@ def _print_board(rows: list[dict[str, Any]]) -> None:
     right = ("Rank", "Rating", "Votes", "Win rate", "With prior")
     title = f"Board {rows[0]['board']} ({anchor} 1000)"
     print_table(list(columns), zip(*columns.values(), strict=True), title=title, right=right)
-    explained = sorted((row for row in rows if row["reason"]), key=lambda row: row["rating"] is not None)
-    next_step = add_votes_step(rows[0]["board"])
+
+
+def _print_reasons(board: "pl.DataFrame") -> None:
+    from heldout.ratings.boards import add_votes_step, missing_reference
+
+    if board["reference"].count() and (reason := missing_reference(board)):
+        say(f"{reason} Check its name in the methodology.", "yellow")
+    explained = sorted(board.drop_nulls("reason").to_dicts(), key=lambda row: row["rating"] is not None)
+    next_step = add_votes_step(board["board"][0])
     for row in explained[:_REASONS_SHOWN]:
         say(f"{row['model']}: {row['reason'].removesuffix(f' {next_step}')}", "yellow")
     if len(explained) > _REASONS_SHOWN:
