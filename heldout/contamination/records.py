@@ -5,8 +5,10 @@ import io
 import json
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 import msgspec
@@ -76,11 +78,9 @@ def json_items(path: Path) -> Iterator[Any]:
 
 def delimited_rows(path: Path, renames: Mapping[str, str]) -> Iterator[tuple[int, list[str], str]]:
     """From the header on: each row's number, its values and the file's separator."""
-    if path.suffix.lower() in COMPRESSIONS:
-        separator, above = "\t" if path.stem.lower().endswith(".tsv") else ",", 0
-    else:
-        header = find_header(path, RELEASE_LAYOUT, renames)
-        separator, above = header.separator, header.lines_above
+    with _readable_start(path) as start:
+        header = find_header(start, RELEASE_LAYOUT, renames)
+    separator, above = header.separator, header.lines_above
     with io.TextIOWrapper(_opened(path), encoding="utf-8-sig", newline="") as file:
         lines = islice(iter(lambda: file.readline(MAX_RECORD_BYTES), ""), above, None)
         rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -188,6 +188,18 @@ def _opened(path: Path) -> BinaryIO:
     if path.suffix.lower() in COMPRESSIONS:
         return io.BufferedReader(open_bytes(path), 1 << 18)
     return path.open("rb", buffering=1 << 18)
+
+
+@contextmanager
+def _readable_start(path: Path) -> Iterator[Path]:
+    """The file itself, or if it is compressed, a plain copy of its first lines."""
+    if path.suffix.lower() not in COMPRESSIONS:
+        yield path
+        return
+    with TemporaryDirectory() as scratch, _opened(path) as file:
+        copy = Path(scratch) / path.stem
+        copy.write_bytes(file.read(_TEXT_BLOCK) + file.readline(MAX_RECORD_BYTES))
+        yield copy
 
 
 def _skip_line(file: BinaryIO) -> int:

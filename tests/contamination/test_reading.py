@@ -111,6 +111,12 @@ def test_bad_usage_stores_nothing(lab, arguments, message):
     assert lab.project.store.snapshot().last_batch == before
 
 
+def test_a_compressed_table_s_header_is_found_like_any_other(lab, tmp_path):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"Export of March\nText;Task ID\nhello;t\nfine;u\n"))
+    assert found(check(lab, tmp_path / "a.csv.gz", "--write-clean", tmp_path / "clean")) == [("t", "a.csv.gz:3", "id")]
+    assert gzip.decompress((tmp_path / "clean" / "a.csv.gz").read_bytes()) == b"Text;Task ID\r\nfine;u\r\n"
+
+
 def test_a_task_across_two_blocks_of_a_long_text_file_is_found(lab, tmp_path):
     (tmp_path / "book.txt").write_text("x " * (2**19 - 50) + TASK + " y" * 2**19)
     report = check(lab, tmp_path / "book.txt")
