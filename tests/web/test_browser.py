@@ -107,7 +107,10 @@ def test_a_failure_takes_its_subtask_bounds_type_and_note_from_the_keyboard(unau
     until(page, "() => document.querySelector('video').readyState > 1")
     page.keyboard.press("n")
     page.keyboard.type("slips, fails")
-    press_and_move_on(page, "Escape", "[", "ArrowRight", "]", "f", "1", "2", "3")
+    for key in ("Escape", "[", "ArrowRight", "]", "f"):
+        page.keyboard.press(key)
+    expect(page.get_by_role("alert")).to_have_text("Not stored yet. Answer “Reach” first.")
+    press_and_move_on(page, "1", "2", "3")
     press_and_move_on(page, "s")
 
     failure, success = lab.project.store.snapshot().read(HUMAN_LABELS).to_dicts()

@@ -71,8 +71,11 @@ class ReviewForm {
   proceed({ confirm = false } = {}) {
     if (!this.verdict) return;
     const [next] = this.missing();
+    const reminder = this.form.querySelector(".unanswered");
+    reminder.hidden = !next;
     this.form.querySelector(".save").hidden = false;
     if (next) {
+      reminder.textContent = `Not stored yet. Answer “${next.querySelector("legend b").textContent}” first.`;
       this.activate(next);
       next.scrollIntoView({ block: "nearest" });
       next.querySelector("[name=progress]")?.focus();
