@@ -89,7 +89,11 @@ def require_unchanged(snapshot: Snapshot, methodology: Methodology) -> None:
 def changed_rules(old: Rules, new: Rules) -> dict[str, tuple[object, object]]:
     """The old and new value of each rule that differs, by its dotted path."""
     before, after = _flatten(old.model_dump(mode="json")), _flatten(new.model_dump(mode="json"))
-    return {path: (before.get(path), after.get(path)) for path in before | after if before.get(path) != after.get(path)}
+    changed = [path for path in before | after if before.get(path) != after.get(path)]
+    # An empty section that gained or lost entries is told by those entries.
+    empty = (path for path in changed if before.get(path, after.get(path)) in ([], {}))
+    told = {path for path in empty if any(other.startswith(f"{path}.") for other in changed)}
+    return {path: (before.get(path), after.get(path)) for path in changed if path not in told}
 
 
 def _flatten(value: object, path: str = "") -> dict[str, object]:
