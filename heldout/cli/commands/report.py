@@ -21,7 +21,7 @@ def report(
     public: Annotated[
         bool, typer.Option("--public", help="Leave out every prompt, output, task id and video.")
     ] = False,
-    rollouts: Annotated[int, typer.Option(min=0, metavar="N", help="How many rollouts get a page of their own.")] = 1_000,
+    rollouts: Annotated[int, typer.Option(min=0, metavar="N", help="How many rollouts get their own page.")] = 1_000,
     media_mb: Annotated[int, typer.Option(min=0, metavar="MB", help="Copy at most this much media.")] = 200,
     publication: Annotated[str | None, typer.Option(metavar="ID", help="An earlier publication.")] = None,
     methodology: MethodologyOption = None,
