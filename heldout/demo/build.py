@@ -21,7 +21,6 @@ from heldout.demo.simulation import POLICIES, simulate_release, simulate_review,
 from heldout.errors import InputError
 from heldout.flow.steps import Flow
 from heldout.hashing import digest_of, file_digest
-from heldout.judges.judge_runs import judge_runs
 from heldout.methodology.files import load_methodology
 from heldout.project import Project, init_project, open_project
 from heldout.rollouts.add import AddOptions, add_rollouts
@@ -64,7 +63,7 @@ def _build(folder: Path, run_flow: Callable[[Project], object], report: Callable
         project = _new_project(folder)
         add_cohort(project, COHORT, data / "tasks.csv")
     simulate_release().write_csv(data / "training.csv")
-    rules, true_rates = load_methodology(project).rules, {}
+    methodology, true_rates = load_methodology(project), {}
     for model, parent, moment in zip(POLICIES, [None, *POLICIES], days, strict=False):
         report(f"Rendering the episodes of {model}")
         rollouts = simulate_rollouts(model, tasks, data, random)
@@ -76,15 +75,16 @@ def _build(folder: Path, run_flow: Callable[[Project], object], report: Callable
             with project.store.batch("model set") as batch:
                 state_about_model(batch, model, parent=parent)
             check_release(project, Request([str(data / "training.csv")], "simulated-training"), models=[model])
-            runs = list_runs(project.store.snapshot(), model=model)
-            judge_runs(project, project.store.snapshot(), rules, runs)
+            Flow(project, methodology, moment.date()).grade()
             _audit(project, model, rollouts, data, random)
             if moment == days[-1]:
-                draw_audit(project, project.store.snapshot(), rules, runs, AUDIT_SIZE + LEFT_TO_REVIEW)
+                snapshot = project.store.snapshot()
+                runs = list_runs(snapshot, model=model)
+                draw_audit(project, snapshot, methodology.rules, runs, AUDIT_SIZE + LEFT_TO_REVIEW)
                 run_flow(project)
             else:
                 # The past days only need their scores. A Dagster run and a report for each would add ten seconds.
-                Flow(project, load_methodology(project), moment.date()).publish()
+                Flow(project, methodology, moment.date()).run_all()
     (folder / _MARKER).write_text(_marker_text(folder))
     return Demo(project, true_rates)
 
