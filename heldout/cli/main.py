@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer.models import CommandInfo
 
 from heldout.cli import options
 from heldout.cli.output import complain
@@ -29,6 +30,8 @@ _PANELS = (
     "Serve",
     "Operate",
 )
+_MAIN_JOB = ("add", "run", "scores", "compare", "report", "serve")
+"""These come first in their panels."""
 
 
 def _print_version(wanted: bool) -> None:
@@ -59,15 +62,19 @@ def build_app() -> typer.Typer:
     )
     for module in modules_in("heldout.cli.commands"):
         module.register(app)
-    app.registered_commands.sort(key=lambda command: _PANELS.index(str(command.rich_help_panel)))
+    app.registered_commands.sort(key=lambda one: (_PANELS.index(str(one.rich_help_panel)), _name(one) not in _MAIN_JOB))
     return app
+
+
+def _name(command: CommandInfo) -> str:
+    return command.name or getattr(command.callback, "__name__", "")
 
 
 def _keep_only_the_command_called(app: typer.Typer, arguments: list[str]) -> None:
     """Typer prepares every option of every command before it looks at the arguments, which is slow."""
     words = arguments[2:] if arguments[:1] == ["--project"] else arguments
     called = words[0] if words else None
-    commands = [one for one in app.registered_commands if called == (one.name or getattr(one.callback, "__name__", ""))]
+    commands = [command for command in app.registered_commands if called == _name(command)]
     groups = [group for group in app.registered_groups if called == group.name]
     if commands or groups:
         app.registered_commands, app.registered_groups = commands, groups

@@ -72,6 +72,7 @@ def test_a_verdict_column_that_was_not_mapped_is_pointed_out(lab):
     assert "--map COLUMN=verified" in lab.add(table).out
     mapped = lab.add(table, "--map", "success=verified").out
     assert "Added verdicts to cohort 'c'" in mapped
+    assert "verified outcomes: 1" in mapped
     assert "--map" not in mapped
 
 

@@ -63,8 +63,9 @@ def _describe(added: "Added", dry_run: bool) -> None:
     cohort = f"{'the new ' if added.is_new_cohort else ''}cohort {quoted(added.cohort)} v{added.cohort_version}"
     what = f"{counted(added.rollouts, 'rollout')} of {listed(added.models, 5)}" if added.rollouts else "verdicts"
     say(f"Would add {what} to {cohort}." if dry_run else f"Added {what} to {cohort} (batch {added.batch}).")
+    is_judged = any(reading.partition(".")[0] == "judge" for reading in added.columns.values())
     counts = {
-        "pre-grades (judge or verified)": added.pre_grades,
+        "pre-grades" if is_judged else "verified outcomes": added.pre_grades,
         "human labels": added.human_labels,
         "aborted": added.aborted,
         "harness errors": added.errors,
@@ -76,8 +77,8 @@ def _describe(added: "Added", dry_run: bool) -> None:
     if metadata := [name for name, reading in added.columns.items() if reading == "metadata"]:
         say(f"  kept as metadata: {listed(metadata)}")
         if not (added.pre_grades or added.human_labels):
-            say("No row has a verdict. If one of those columns holds it, repeat this with:", "yellow")
-            say("  --map COLUMN=judge, or --map COLUMN=verified for a check that you trust", "yellow")
+            say("No row has a verdict, so the methodology's graders or people must give one.")
+            say("If a column above holds it, repeat this with --map COLUMN=judge or --map COLUMN=verified.")
     return say("Nothing was stored." if dry_run else "Next: heldout run")
 
 

@@ -52,7 +52,8 @@ def export(
     if as_json:
         print_json(asdict(exported))
     elif not exported.items:
-        say(f"Nothing is waiting in this queue, so {file} has no rows. To draw more, raise --size.")
+        advice = " To draw more, raise --size." if queue == "first" else ""
+        say(f"Nothing is waiting in this queue, so {file} has no rows.{advice}")
     else:
         say(f"Wrote {counted(exported.items, 'rollout')} from {counted(exported.runs, 'run')} to {file}.")
         say("Fill in `outcome` with success, failure or ungradable.")

@@ -92,7 +92,9 @@ def show(
     for column, counts in coverage(tasks).items():
         say()
         print_table([column, "Tasks"], [(value, f"{count:,}") for value, count in counts.items()], right=["Tasks"])
-    return say(f"\nWrote the tasks to {export}.") if export else None
+    if export:
+        return say(f"\nWrote the tasks to {export}.")
+    return say(f"\nFor its tasks: {command('cohort', 'show', version.cohort, '--export', 'tasks.csv')}", "dim")
 
 
 def retire(

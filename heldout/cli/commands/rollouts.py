@@ -1,6 +1,5 @@
 """`heldout rollouts`."""
 
-import json
 from typing import Annotated, Literal
 
 import typer
@@ -9,7 +8,6 @@ from heldout.cli.options import CohortOption, JsonOption, ModelOption, ProjectOp
 from heldout.cli.output import print_json, print_table, say
 
 _ROWS_ON_SCREEN = 50
-_NESTED = ("media", "metadata")
 _SHOWN = ("rollout", "model", "task", "rollout_id", "trial", "cell", "status", "outcome", "source", "finding")
 
 
@@ -35,15 +33,14 @@ def rollouts(
     Example: `heldout rollouts --model policy-v3 --outcome failure --outcome aborted`
     """
     from heldout.query import rollouts as query
+    from heldout.query.records import decoded
 
     most = limit if as_json else (limit or _ROWS_ON_SCREEN) + 1
     rows = query.rollouts(
         project_at(project), model=model, cohort=cohort, cell=cell, outcomes=outcomes or (), source=source, limit=most
     )
     if as_json:
-        return print_json(
-            [row | {name: json.loads(row[name] or "null") for name in _NESTED} for row in rows.to_dicts()]
-        )
+        return print_json([decoded(row) for row in rows.iter_rows(named=True)])
     if rows.is_empty():
         return say("No rollout matches.")
     shown = rows.head(limit or _ROWS_ON_SCREEN).select(name for name in _SHOWN if rows[name].count())
