@@ -1,6 +1,6 @@
 """Requests and replies in OpenAI's chat API, which most servers speak, and in Anthropic's.
 
-They go through the SDKs' plain `post`, since their typed methods cost several times the CPU.
+The makers' SDKs cost too much CPU to keep 64 requests in flight, so the tests hold these against them instead.
 """
 
 from collections.abc import Callable
@@ -24,11 +24,11 @@ _PROBLEMS = {
 
 @dataclass(frozen=True)
 class Api:
-    client: str
-    """The class in the maker's SDK."""
     base_url: str
     path: str
     key_variable: str
+    headers: Callable[[str], dict[str, str]]
+    """Takes the key."""
     body: Callable[[Request, bool], dict[str, Any]]
     """Takes whether the endpoint is the maker's own."""
     parse: Callable[[bytes], Reply]
@@ -125,9 +125,19 @@ def _anthropic_reply(data: bytes) -> Reply:
 
 APIS = {
     "openai": Api(
-        "OpenAI", "https://api.openai.com/v1", "/chat/completions", "OPENAI_API_KEY", _openai_body, _openai_reply
+        base_url="https://api.openai.com/v1",
+        path="/chat/completions",
+        key_variable="OPENAI_API_KEY",
+        headers=lambda key: {"Authorization": f"Bearer {key}"},
+        body=_openai_body,
+        parse=_openai_reply,
     ),
     "anthropic": Api(
-        "Anthropic", "https://api.anthropic.com", "/v1/messages", "ANTHROPIC_API_KEY", _anthropic_body, _anthropic_reply
+        base_url="https://api.anthropic.com",
+        path="/v1/messages",
+        key_variable="ANTHROPIC_API_KEY",
+        headers=lambda key: {"x-api-key": key, "anthropic-version": "2023-06-01"},
+        body=_anthropic_body,
+        parse=_anthropic_reply,
     ),
 }
