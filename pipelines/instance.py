@@ -8,6 +8,7 @@ import dagster as dg
 import yaml
 
 from heldout.errors import MissingExtraError
+from heldout.pipelines.event_log import KeptOpenEventLog
 from heldout.project import Project
 
 AUTOMATIC = {"heldout/automatic": "true"}
@@ -39,9 +40,15 @@ def dagster_home(project: Project) -> Path:
 
 def open_instance(project: Project) -> dg.DagsterInstance:
     home = dagster_home(project)
+    event_log = {
+        "module": KeptOpenEventLog.__module__,
+        "class": KeptOpenEventLog.__name__,
+        "config": {"base_dir": str(home / "history" / "runs")},
+    }
+    overrides = {} if project.settings.postgres else {"event_log_storage": event_log}
     # Two processes that both create the instance's tables would trip over each other.
     with project.store.lock("dagster"):
-        instance = dg.DagsterInstance.from_config(str(home))
+        instance = dg.DagsterInstance.local_temp(str(home), overrides)
         instance.get_runs_count()
         instance.get_dynamic_partitions("methodology")
     return instance

@@ -1,0 +1,43 @@
+"""Dagster's SQLite event log, with its connections kept open for as long as a command runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from dagster._core.storage.event_log import SqliteEventLogStorage
+from sqlalchemy import Connection, Engine, create_engine
+
+_BUSY_TIMEOUT_S = 60
+
+
+class KeptOpenEventLog(SqliteEventLogStorage):
+    """Dagster's own makes a new engine for each of a run's several hundred queries, which takes seconds.
+
+    The files are the same. Dagster's UI follows a run that is written this way only when its page is reloaded.
+    """
+
+    def __init__(self, base_dir: str, inst_data: Any = None) -> None:
+        self._engines: dict[str, Engine] = {}
+        super().__init__(base_dir, inst_data)
+
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> "KeptOpenEventLog":
+        return cls(config_value["base_dir"], inst_data)
+
+    def dispose(self) -> None:
+        while self._engines:
+            self._engines.popitem()[1].dispose()
+        super().dispose()
+
+    @contextmanager
+    def _connect(self, shard: str) -> Iterator[Connection]:
+        with self._db_lock:
+            if shard not in self._engines:
+                # A backfill writes one file for each day, one after another.
+                for finished in [name for name in self._engines if "index" not in (name, shard)]:
+                    self._engines.pop(finished).dispose()
+                engine = create_engine(self.conn_string_for_shard(shard), connect_args={"timeout": _BUSY_TIMEOUT_S})
+                self._initdb(engine)
+                self._engines[shard] = engine
+            with self._engines[shard].begin() as connection:
+                yield connection
