@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
@@ -42,8 +42,8 @@ def row_hashes(frame: pl.DataFrame, fields: Mapping[str, pl.Expr], prefix: str =
 
 def rows_at_once(frame: pl.DataFrame) -> int:
     """How many rows to copy at a time, so that a table of long traces needs no more memory than a short one."""
-    sample = frame.gather_every(frame.height // 1_000 + 1)
-    row_bytes = int(sample.estimated_size()) // max(sample.height, 1) + 1
+    lengths = frame.select(pl.col(pl.String).str.len_bytes().mean(), pl.col(pl.Binary).bin.size().mean())
+    row_bytes = 8 * frame.width + int(sum(filter(None, lengths.row(0)))) if lengths.width else 1
     return max(1, min(_MOST_ROWS_AT_ONCE, _BYTES_AT_ONCE // row_bytes))
 
 
@@ -66,10 +66,22 @@ def frame_digest(frame: pl.DataFrame) -> str:
         if column.dtype == pl.Binary:
             column = column.bin.encode("hex")
         if column.dtype == pl.String:
-            digest.update(column.str.len_bytes().to_numpy().astype("<u4").tobytes())
-            for rows in column.to_frame().iter_slices(rows_at_once(column.to_frame())):
-                digest.update(rows.to_series().str.join().cast(pl.Binary).item())
+            for piece in _text_bytes(column):
+                digest.update(piece)
         else:
             layout = "<f8" if column.dtype.is_float() else "<i8"
             digest.update(column.to_physical().to_numpy().astype(layout).tobytes())
     return digest.hexdigest()
+
+
+def _text_bytes(texts: pl.Series) -> Iterator[bytes]:
+    """Every length, then every text, a piece at a time."""
+    lengths = texts.str.len_bytes().to_numpy().astype("<u4", copy=False)
+    yield lengths.tobytes()
+    step = max(1, _BYTES_AT_ONCE * lengths.size // (int(lengths.sum()) + 1))
+    is_constant = lengths.min() == lengths.max() and (texts == texts[0]).all()
+    for start in range(0, lengths.size, step):
+        if is_constant:
+            yield texts[0].encode() * min(step, lengths.size - start)
+        else:
+            yield texts.slice(start, step).str.join().cast(pl.Binary).item()

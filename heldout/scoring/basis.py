@@ -41,8 +41,7 @@ def runs_to_score(snapshot: Snapshot, rules: Rules, seed: int) -> list[RunToScor
     found = []
     for run in list_runs(snapshot):
         contamination = contamination_of(snapshot, run, rules)
-        withdrawn = snapshot.retractions.filter(retracted_run_key=run.run_key)["batch"].to_list()
-        own = [asdict(run), snapshot.digest(pl.col("scope") == run.run_key), withdrawn, asdict(contamination)]
+        own = [asdict(run), *snapshot.run_facts(run.run_key), asdict(contamination)]
         # A judge stands down once the model is known to be its own developer's.
         own.append(list(judges_of(snapshot, run, rules)))
         found.append(RunToScore(run, contamination, "b" + digest_of([shared, own])[:24]))

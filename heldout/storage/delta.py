@@ -1,15 +1,16 @@
 """The only code that touches Delta files."""
 
 import threading
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 import polars as pl
-from deltalake import CommitProperties, DeltaTable, Transaction, WriterProperties, write_deltalake
+from deltalake import ColumnProperties, CommitProperties, DeltaTable, Transaction, WriterProperties, write_deltalake
 from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
 
 from heldout.errors import StoreDamagedError, StoreWriteError
@@ -30,13 +31,32 @@ _SMALL_FILE_BYTES = 1 << 20
 _FULL_FILE_BYTES = 64 << 20
 # Row groups bound the writer's memory, and let a reader skip to one batch.
 _ROW_GROUP = 131_072
-_WRITER = WriterProperties(compression="SNAPPY", max_row_group_size=_ROW_GROUP)
+_WRITER = WriterProperties(
+    compression="SNAPPY",
+    max_row_group_size=_ROW_GROUP,
+    # Statistics and dictionaries take a third of the time of a write, so each is kept only where it helps.
+    default_column_properties=ColumnProperties(statistics_enabled="NONE"),
+    column_properties={
+        "batch": ColumnProperties(statistics_enabled="CHUNK"),
+        "rollout": ColumnProperties(dictionary_enabled=False),
+        "position": ColumnProperties(dictionary_enabled=False),
+    },
+)
 
 
 @dataclass(frozen=True)
 class TableVersion:
     number: int
     files: tuple[str, ...]
+    partition_depth: int
+
+    @cached_property
+    def partitions(self) -> dict[tuple[str, ...], list[str]]:
+        """The files, by their partition's folders."""
+        found = defaultdict(list)
+        for file in self.files:
+            found[tuple(file.split("/")[-1 - self.partition_depth : -1])].append(file)
+        return dict(sorted(found.items()))
 
 
 class DeltaTables:
@@ -61,13 +81,13 @@ class DeltaTables:
                 pinned = DeltaTable(self.uri(table), version=version, storage_options=self._delta_options)
                 if pinned.version() != version:
                     raise damaged(table, version, "that version is not in the log")
-                return TableVersion(version, tuple(pinned.file_uris()))
+                return _version_of(table, pinned)
         with self.handle(table) as handle, _reading(table, None):
             if handle is None:
                 return None
             known = self._latest.get(table.name)
             if known is None or known.number != handle.version():
-                known = self._latest[table.name] = TableVersion(handle.version(), tuple(handle.file_uris()))
+                known = self._latest[table.name] = _version_of(table, handle)
             return known
 
     @contextmanager
@@ -81,12 +101,9 @@ class DeltaTables:
     def scan(self, table: Table, opened: TableVersion | None, **partitions: Collection[str]) -> pl.LazyFrame:
         """Every stored row, or those of some partitions. Columns added since a file was written are null."""
         # Naming the files spares the import of PyArrow that `scan_delta` costs a read-only command.
-        by_folders: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for file in opened.files if opened else ():
-            by_folders[partition_folders(table, file)].append(file)
         wanted = {name: set(values) for name, values in partitions.items()}
         parts = []
-        for folders, files in sorted(by_folders.items()):
+        for folders, files in opened.partitions.items() if opened else ():
             values = dict(folder.partition("=")[::2] for folder in folders)
             if tuple(values) != table.partition_columns:
                 raise damaged(table, opened.number if opened else None, f"another program wrote {files[0]}")
@@ -150,7 +167,7 @@ class DeltaTables:
         if version % _COMPACT_EVERY != _COMPACT_EVERY - 1:
             return
         with self.handle(table) as handle:
-            if handle and max(Counter(partition_folders(table, file) for file in handle.file_uris()).values()) > 8:
+            if handle and max(map(len, _version_of(table, handle).partitions.values())) > 8:
                 with writing(table):
                     handle.optimize.compact(target_size=_SMALL_FILE_BYTES, writer_properties=_WRITER)
 
@@ -199,8 +216,8 @@ class DeltaTables:
         return handle
 
 
-def partition_folders(table: Table, file: str) -> tuple[str, ...]:
-    return tuple(file.split("/")[-1 - len(table.partition_columns) : -1])
+def _version_of(table: Table, handle: DeltaTable) -> TableVersion:
+    return TableVersion(handle.version(), tuple(handle.file_uris()), len(table.partition_columns))
 
 
 def damaged(table: Table, version: int | None, cause: object) -> StoreDamagedError:
@@ -231,11 +248,13 @@ def _reading(table: Table, version: int | None) -> Iterator[None]:
 
 
 def _in_slices(frame: pl.DataFrame) -> Any:
-    """Arrow spells out what Polars shares between rows, so only a slice at a time is converted."""
+    """Delta spells out the text that Polars shares between rows, so it is handed a slice at a time."""
     import pyarrow as pa
 
-    batches = (batch for rows in frame.iter_slices(rows_at_once(frame)) for batch in rows.to_arrow().to_batches())
-    return pa.RecordBatchReader.from_batches(frame.clear().to_arrow().schema, batches)
+    views = pl.CompatLevel.newest()
+    slices = (rows.to_arrow(compat_level=views) for rows in frame.iter_slices(rows_at_once(frame)))
+    batches = (batch for rows in slices for batch in rows.to_batches())
+    return pa.RecordBatchReader.from_batches(frame.clear().to_arrow(compat_level=views).schema, batches)
 
 
 def _first_line(cause: object) -> str:

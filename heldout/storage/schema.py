@@ -91,6 +91,10 @@ class Table:
         return RUN_KEY in self.own_columns
 
     def empty(self) -> pl.DataFrame:
+        return self._empty.clone()
+
+    @cached_property
+    def _empty(self) -> pl.DataFrame:
         return pl.DataFrame(schema=self.schema)
 
     def frame(self, rows: list[dict[str, object]]) -> pl.DataFrame:

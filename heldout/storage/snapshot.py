@@ -66,13 +66,17 @@ class Snapshot:
 
     def scan(self, table: Table, run_keys: Collection[str] | None = None) -> pl.LazyFrame:
         """The table's rows that count, in no fixed order. `run_keys` reads only those runs' files."""
-        entries = self.live.filter(pl.col("table") == table.name)
+        entries = self._live_by_table.get((table.name,))
+        if entries is None:
+            return table.empty().lazy()
         if run_keys is not None:
             entries = entries.filter(pl.col("scope").is_in(list(run_keys)))
         return self.scan_entries(table, entries)
 
     def read(self, table: Table, run_keys: Collection[str] | None = None) -> pl.DataFrame:
         """The table's rows that count, in the order they were recorded."""
+        if (table.name,) not in self._live_by_table:
+            return table.empty()
         return self.scan(table, run_keys).sort("batch", "position").collect()
 
     def scan_entries(self, table: Table, entries: pl.DataFrame, **partitions: Collection[str]) -> pl.LazyFrame:
@@ -96,6 +100,15 @@ class Snapshot:
         """Stands for the inputs that count, or those whose ledger entries match `where`."""
         entries = self.live.filter(~pl.col("is_output"))
         return digest_of((entries if where is None else entries.filter(where))["digest"].to_list())
+
+    def run_facts(self, run_key: str) -> tuple[str, tuple[int, ...]]:
+        """Changes whenever a run's own facts do: their digest, and the batches that withdrew its rollouts."""
+        withdrawals = self.retractions.filter(retracted_run_key=run_key)["batch"]
+        return self.digest(pl.col("scope") == run_key), tuple(withdrawals)
+
+    @cached_property
+    def _live_by_table(self) -> dict[tuple[str, ...], pl.DataFrame]:
+        return self.live.partition_by("table", as_dict=True)
 
     def _open(self, table: Table) -> TableVersion:
         if table.name not in self._opened:

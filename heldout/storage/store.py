@@ -11,7 +11,7 @@ from heldout import clock
 from heldout.errors import CheckFailedError, HeldoutError
 from heldout.hashing import frame_digest
 from heldout.storage.checks import CheckResult, check
-from heldout.storage.delta import DeltaTables, damaged, partition_folders
+from heldout.storage.delta import DeltaTables, damaged
 from heldout.storage.locks import Locks
 from heldout.storage.schema import Table
 from heldout.storage.snapshot import Snapshot
@@ -66,7 +66,7 @@ class Store:
     def bases(self, table: Table) -> set[str]:
         """The bases that a derived table holds rows for."""
         opened = self.tables.open(table)
-        return {partition_folders(table, file)[0].removeprefix("basis=") for file in (opened.files if opened else ())}
+        return {folder.removeprefix("basis=") for (folder,) in opened.partitions} if opened else set()
 
     def scan_derived(self, table: Table, bases: Collection[str]) -> pl.LazyFrame:
         return self.tables.scan(table, self.tables.open(table), basis=bases)
@@ -145,6 +145,7 @@ def _by_scope(table: Table, frame: pl.DataFrame) -> Iterator[tuple[str, pl.DataF
     if not table.is_by_run:
         yield "", frame
         return
-    places = frame.group_by("run_key").agg("position")
-    for index, scope in enumerate(places["run_key"]):
-        yield scope, frame[places["position"][index]]
+    groups = frame.select("run_key", "position").group_by("run_key").agg("position")
+    for scope, places in zip(groups["run_key"], groups["position"], strict=True):
+        is_one_block = places[-1] - places[0] + 1 == places.len()
+        yield scope, frame.slice(places[0], places.len()) if is_one_block else frame[places]
