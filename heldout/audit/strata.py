@@ -1,6 +1,6 @@
 """Sorts a run's rollouts into strata, and finds which labels form a random sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -21,7 +21,7 @@ UNJUDGED = "unjudged"
 NEEDS_AUDIT = pl.col("stratum") != SETTLED
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class AuditedRun:
     run: Run
     rules: Rules
@@ -49,16 +49,25 @@ def audit_run(snapshot: Snapshot, run: Run, rules: Rules, seed: int) -> AuditedR
         is_appeal=pl.col("kind") == "appeal",
     )
     draws = snapshot.read(AUDIT_QUEUE, [run.run_key])
-    for labels in (
-        verified_outcomes(grades),
-        judge_outcomes(grades, rules),
-        failed_checks(snapshot, run, rules),
-        people,
-    ):
-        rollouts = rollouts.join(labels, on="rollout", how="left")
+    labels = (verified_outcomes(grades), judge_outcomes(grades, rules), failed_checks(snapshot, run, rules), people)
+    for frame in labels:
+        rollouts = _joined(rollouts, frame)
     rollouts = rollouts.with_columns(order=random_numbers(rollouts["rollout"], seed, "audit")).sort("order")
     rollouts = _with_strata(_with_standing_outcomes(rollouts, rules), rules)
     return AuditedRun(run, rules, snapshot, seed, _with_samples(rollouts, draws), draws)
+
+
+def with_new_draws(audited: AuditedRun, snapshot: Snapshot) -> AuditedRun:
+    """The run in a later snapshot, to which nothing but draws was added."""
+    draws = snapshot.read(AUDIT_QUEUE, [audited.run.run_key])
+    return replace(audited, snapshot=snapshot, rollouts=_with_samples(audited.rollouts, draws), draws=draws)
+
+
+def _joined(rollouts: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    """A left join. Most runs lack most kinds of label, and a join takes its time to find that out."""
+    if labels.height:
+        return rollouts.join(labels, on="rollout", how="left")
+    return rollouts.with_columns(pl.lit(None, kind).alias(name) for name, kind in labels.drop("rollout").schema.items())
 
 
 def _with_standing_outcomes(rollouts: pl.DataFrame, rules: Rules) -> pl.DataFrame:

@@ -7,20 +7,21 @@ import polars as pl
 
 from heldout.audit.draw import new_draws, record_draws
 from heldout.audit.rows import audited_rows
-from heldout.audit.strata import AuditedRun, audit_run
-from heldout.audit.tables import AUDITED_LABELS
+from heldout.audit.strata import AuditedRun, audit_run, with_new_draws
+from heldout.audit.tables import AUDIT_QUEUE, AUDITED_LABELS
 from heldout.grading.run_graders import grade_runs
 from heldout.methodology.files import Methodology
 from heldout.methodology.graders import ModelJudge
 from heldout.project import Project
 from heldout.publishing.publish import Published, publish
+from heldout.rollouts.runs import Run
 from heldout.scoring.basis import RunToScore, runs_to_score
 from heldout.scoring.run_scores import score_run
 from heldout.scoring.tables import CELL_METRICS
 from heldout.storage.schema import Table
 from heldout.storage.snapshot import Snapshot
 
-_ROWS_PER_COMMIT = 1_000_000
+_ROWS_IN_MEMORY = 1_000_000
 
 
 class Flow:
@@ -47,6 +48,8 @@ class Flow:
         """What a user should hear of, though the flow went on."""
         self._snapshot: Snapshot | None = None
         self._runs: list[RunToScore] | None = None
+        self._before_draw: dict[Run, AuditedRun] = {}
+        """Runs that the draw loaded, for the next step."""
         self._measured: dict[str, pl.DataFrame] = {}
 
     @property
@@ -64,6 +67,7 @@ class Flow:
     def refresh(self) -> None:
         """Call it after recording facts, so that the later steps see them."""
         self._snapshot = self._runs = None
+        self._before_draw = {}
 
     def grade(self) -> int:
         runs = [entry.run for entry in self._lacking(CELL_METRICS)]
@@ -84,8 +88,15 @@ class Flow:
         # A past day uses the labels that exist. Nobody is asked to grade for it.
         if self.snapshot.hides_later_facts:
             return 0
-        drawn = record_draws(self.project, [new_draws(audited) for _, audited in self._audited(CELL_METRICS)])
+        draws, kept, before = [], [], self.snapshot.last_batch
+        for _, audited in self._audited(CELL_METRICS):
+            draws.append(new_draws(audited))
+            if audited.rollouts.height + sum(one.rollouts.height for one in kept) <= _ROWS_IN_MEMORY:
+                kept.append(audited)
+        drawn = record_draws(self.project, draws)
         self.refresh()
+        if set(self.snapshot.ledger.filter(pl.col("batch") > before)["table"]) <= {AUDIT_QUEUE.name}:
+            self._before_draw = {audited.run: audited for audited in kept}
         return drawn
 
     def settle_labels(self) -> int:
@@ -133,7 +144,10 @@ class Flow:
         lacking = self._lacking(table)
         for number, entry in enumerate(lacking, 1):
             self.report(f"{entry.run.model} on {entry.run.cohort} ({number} of {len(lacking)})")
-            audited = audit_run(self.snapshot, entry.run, self.rules, self.project.seed)
+            if kept := self._before_draw.pop(entry.run, None):
+                audited = with_new_draws(kept, self.snapshot)
+            else:
+                audited = audit_run(self.snapshot, entry.run, self.rules, self.project.seed)
             if audited.rollouts.height:
                 yield entry, audited
 
@@ -144,7 +158,7 @@ class Flow:
         for entry, audited in self._audited(table):
             count += 1
             pending.append(compute(entry, audited).with_columns(basis=pl.lit(entry.basis)))
-            if sum(rows.height for rows in pending) >= _ROWS_PER_COMMIT:
+            if sum(rows.height for rows in pending) >= _ROWS_IN_MEMORY:
                 self.project.store.put_derived(table, pl.concat(pending))
                 pending.clear()
         if pending:

@@ -9,11 +9,11 @@ import polars as pl
 
 from heldout.audit.strata import AuditedRun
 from heldout.rollouts.runs import rollouts_of, stored_rollouts
-from heldout.scoring.estimator import Estimate, Floats, Integers, Sample, corrected_rate, tally
+from heldout.scoring.estimator import Floats, Integers, known_rate_interval, task_weighted_mean
 from heldout.scoring.gates import run_command
-from heldout.scoring.intervals import student_t
+from heldout.scoring.intervals import Interval, student_t
 from heldout.scoring.measurement import Measurement, Refusal
-from heldout.scoring.samples import IS_COUNTED
+from heldout.scoring.rows import Rows, by_scope
 from heldout.wording import counted
 
 
@@ -34,30 +34,16 @@ def with_stored(audited: AuditedRun, *columns: str) -> pl.DataFrame:
     return audited.rollouts.join(stored, on="rollout", maintain_order="left")
 
 
-def by_scope(rollouts: pl.DataFrame) -> Iterator[tuple[str | None, pl.DataFrame]]:
-    """The whole run, then each cell."""
-    yield None, rollouts
-    for (cell,), rows in sorted(rollouts.drop_nulls("cell").partition_by("cell", as_dict=True).items()):
-        yield cell, rows
-
-
-def task_weights(tasks: Integers) -> Floats:
-    """Each task weighs 1. This and what follows run for every cell, where NumPy starts far quicker than Polars."""
-    _, task, trials = tally(tasks)
-    return np.asarray(1 / trials[task])
-
-
-def clusters_of(audited: AuditedRun, rows: pl.DataFrame) -> Integers:
+def clusters_of(audited: AuditedRun, rows: Rows) -> Integers:
     """Numbers what was drawn independently: tasks, or the trials of fixed tasks."""
-    tasks, task, _ = tally(rows["task_code"].to_numpy())
-    is_fixed = audited.rules.scoring.population == "these_tasks_only" or tasks.size == 1
-    return np.arange(rows.height) if is_fixed else task
+    is_fixed = audited.rules.scoring.population == "these_tasks_only" or not rows.tasks.any()
+    return np.arange(len(rows)) if is_fixed else rows.tasks
 
 
-def mean_of(audited: AuditedRun, rows: pl.DataFrame, column: str, weight: Floats | None = None) -> Mean:
+def mean_of(audited: AuditedRun, rows: Rows, column: str, weight: Floats | None = None) -> Mean:
     """With a cluster-robust t interval."""
-    weight = task_weights(rows["task_code"].to_numpy()) if weight is None else weight
-    weight, values = weight / weight.sum(), rows[column].cast(pl.Float64).to_numpy()
+    weight = rows.weights if weight is None else weight
+    weight, values = weight / weight.sum(), rows[column]
     mean = float((weight * values).sum())
     deviations = np.bincount(clusters_of(audited, rows), weight * (values - mean))
     if deviations.size < 2:
@@ -66,20 +52,16 @@ def mean_of(audited: AuditedRun, rows: pl.DataFrame, column: str, weight: Floats
     return Mean(mean, student_t(deviations.size - 1) * math.sqrt(variance))
 
 
-def rate_of(audited: AuditedRun, tasks: Integers, values: Floats) -> Estimate | None:
-    everyone = np.ones(tasks.size, dtype=bool)
-    sample = Sample(everyone.astype(int), tasks, everyone, values)
-    return corrected_rate(sample, these_tasks_only=audited.rules.scoring.population == "these_tasks_only")
+def rate_interval(audited: AuditedRun, tasks: Integers, values: Floats) -> Interval:
+    return known_rate_interval(tasks, values, these_tasks_only=audited.rules.scoring.population == "these_tasks_only")
 
 
-def begun(
-    metric: str, cell: str | None, rows: pl.DataFrame, column: str, unit: str
-) -> tuple[Measurement, pl.DataFrame]:
+def blank_measurement(metric: str, cell: str | None, rows: Rows, column: str, unit: str) -> tuple[Measurement, Rows]:
     """A measurement with its counts and no value yet, and the rollouts that have the column."""
-    usable = rows.filter(IS_COUNTED) if rows["stratum"].has_nulls() else rows
-    known = usable.drop_nulls(column) if usable[column].has_nulls() else usable
-    measurement = Measurement(metric, cell, known.height, n_errors=rows.height - usable.height, unit=unit)
-    measurement.rests_on_labels, measurement.calculation = False, {"missing": usable.height - known.height}
+    usable = rows.counted
+    known = usable.having(column)
+    measurement = Measurement(metric, cell, len(known), n_errors=len(rows) - len(usable), unit=unit)
+    measurement.rests_on_labels, measurement.calculation = False, {"missing": len(usable) - len(known)}
     return measurement, known
 
 
@@ -96,12 +78,12 @@ def is_patchy(audited: AuditedRun, measurement: Measurement) -> bool:
 
 def recorded_means(audited: AuditedRun, rollouts: pl.DataFrame, metric: str, unit: str) -> Iterator[Measurement]:
     """The mean of the column `value`, over the rollouts that have it."""
-    for cell, rows in by_scope(rollouts):
-        measurement, known = begun(metric, cell, rows, "value", unit)
-        tasks, values = known["task_code"].to_numpy(), known["value"].cast(pl.Float64).to_numpy()
-        if unit == "rate" and (rate := rate_of(audited, tasks, values)):
-            measurement.value, measurement.low, measurement.high = rate.value, rate.low, rate.high
-        elif known.height:
+    for cell, rows in by_scope(rollouts.with_columns(pl.col("value").cast(pl.Float64))):
+        measurement, known = blank_measurement(metric, cell, rows, "value", unit)
+        if known and unit == "rate":
+            measurement.value = task_weighted_mean(known["value"], known.tasks)
+            measurement.low, measurement.high = rate_interval(audited, known.tasks, known["value"])
+        elif known:
             set_mean(measurement, mean_of(audited, known, "value"), is_signed=bool((known["value"] < 0).any()))
         yield measurement
 

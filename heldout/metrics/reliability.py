@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from heldout.audit.strata import AuditedRun
-from heldout.metrics._recorded import by_scope
 from heldout.scoring.estimator import Floats, Integers
 from heldout.scoring.gates import run_command
 from heldout.scoring.intervals import Interval, student_t, wilson
 from heldout.scoring.measurement import Measurement, Refusal
+from heldout.scoring.rows import Rows, by_scope
 from heldout.scoring.samples import IS_COUNTED
 from heldout.wording import counted
 
@@ -25,37 +25,34 @@ def measure(audited: AuditedRun) -> Iterator[Measurement]:
     if asked is None and (unlabelled or not is_repeated or audited.run.version.evaluation_membership == "none"):
         return
     tasks = rollouts.group_by("task_code").agg(
-        pl.col("cell").first(), attempts=pl.len(), trials=pl.col("success").count(), passes=pl.sum("success").cast(int)
+        pl.col("cell").first(),
+        attempts=pl.len(),
+        trials=pl.col("success").count().cast(int),
+        passes=pl.sum("success").cast(int),
+        audited=(pl.col("source") == "human").sum(),
     )
     fewest = min(tasks.filter(pl.col("trials") > 0)["trials"], default=0)
     ks = sorted(set(asked)) if asked is not None else range(1, min(fewest, _DEFAULT_MOST) + 1) if fewest > 1 else ()
     for cell, rows in by_scope(tasks.sort("task_code")):
-        tried, errors = rows.filter(pl.col("trials") > 0), int((rows["attempts"] - rows["trials"]).sum())
+        tried, errors = rows.where(rows["trials"] > 0), int((rows["attempts"] - rows["trials"]).sum())
         for k in ks:
             refusal = _refusal(audited, tried, k, unlabelled)
             for symbol in "@^":
                 measurement = Measurement(f"pass{symbol}{k}", cell, int(tried["trials"].sum()), n_errors=errors)
-                measurement.refusal, measurement.n_audited = refusal, _audited(rollouts, cell)
-                if tried.height and not refusal:
+                measurement.refusal, measurement.n_audited = refusal, int(rows["audited"].sum())
+                if tried and not refusal:
                     chances = _chances(tried, k, needs_all=symbol == "^")
                     measurement.value = min(1.0, float(chances.mean()))
-                    measurement.low, measurement.high = _interval(audited, chances, tried["trials"].to_numpy(), k)
+                    measurement.low, measurement.high = _interval(audited, chances, tried["trials"], k)
                 yield measurement
 
 
-def _audited(rollouts: pl.DataFrame, cell: str | None) -> int:
-    is_persons = rollouts["source"] == "human"
-    return int((is_persons if cell is None or not is_persons.any() else is_persons & (rollouts["cell"] == cell)).sum())
-
-
-def _chances(tasks: pl.DataFrame, k: int, *, needs_all: bool) -> Floats:
-    kinds, places = np.unique(
-        tasks["trials"].cast(int).to_numpy() << 32 | tasks["passes"].to_numpy(), return_inverse=True
-    )
+def _chances(tasks: Rows, k: int, *, needs_all: bool) -> Floats:
+    """Exact, and computed once for each distinct count of trials and passes."""
+    kinds, places = np.unique(tasks["trials"] << 32 | tasks["passes"], return_inverse=True)
     counts = (divmod(kind, 1 << 32) for kind in kinds.tolist())
-    return np.array([comb(c, k) / comb(n, k) if needs_all else 1 - comb(n - c, k) / comb(n, k) for n, c in counts])[
-        places
-    ]
+    chances = [comb(c, k) / comb(n, k) if needs_all else 1 - comb(n - c, k) / comb(n, k) for n, c in counts]
+    return np.array(chances)[places]
 
 
 def _interval(audited: AuditedRun, chances: Floats, trials: Integers, k: int) -> Interval:
@@ -69,7 +66,7 @@ def _interval(audited: AuditedRun, chances: Floats, trials: Integers, k: int) ->
     return wilson(rate, size, student_t(tasks - 1))
 
 
-def _refusal(audited: AuditedRun, tasks: pl.DataFrame, k: int, unlabelled: int) -> Refusal | None:
+def _refusal(audited: AuditedRun, tasks: Rows, k: int, unlabelled: int) -> Refusal | None:
     if short := int((tasks["trials"] < k).sum()):
         adding = f"Add trials, then: {run_command(audited.run, 'add', 'FILE')}"
         return Refusal("withheld", f"It is undefined for {counted(short, 'task')} with fewer than {k} trials. {adding}")

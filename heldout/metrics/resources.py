@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 
 from heldout.audit.strata import AuditedRun
+from heldout.hashing import filled_columns
 from heldout.metrics import _recorded as recorded
 from heldout.registry import prices
 from heldout.scoring.gates import run_command
 from heldout.scoring.measurement import Measurement, Refusal
-from heldout.scoring.samples import Scope, estimate_scopes, measurement_of
+from heldout.scoring.rows import Rows
+from heldout.scoring.samples import Scope, measurement_of, success_scopes
 from heldout.traces.decode import decode_trace
 
 READS = prices.READS
@@ -31,16 +33,16 @@ def measure(audited: AuditedRun) -> Iterator[Measurement]:
     ):
         return
     rollouts = _with_usage(audited)
-    for scope in estimate_scopes(audited, rollouts=rollouts):
+    filled, with_usage = filled_columns(rollouts), Rows(rollouts)
+    for scope in success_scopes(audited):
+        rows = with_usage.where(scope.rows.places)
         for metric, (column, _, _) in _SPENT.items():
-            if rollouts[column].count():
-                yield _per_success(audited, scope, metric)
-        if rollouts["duration_s"].count():
-            yield from (
-                _latency(audited, scope, percent) for percent in sorted({*audited.rules.metrics.latency_percentiles})
-            )
-            if (scope.rollouts["success"] == 1).any():
-                yield _time_to_success(audited, scope)
+            if column in filled:
+                yield _per_success(audited, scope, rows, metric)
+        if "duration_s" in filled:
+            yield from _latencies(audited, scope.cell, rows)
+            if (rows["success"] == 1).any():
+                yield _time_to_success(audited, scope, rows)
 
 
 def _with_usage(audited: AuditedRun) -> pl.DataFrame:
@@ -65,10 +67,10 @@ def _with_usage(audited: AuditedRun) -> pl.DataFrame:
     return joined.with_columns(cost_usd=pl.coalesce("cost_usd", "priced"))
 
 
-def _per_success(audited: AuditedRun, scope: Scope, metric: str) -> Measurement:
+def _per_success(audited: AuditedRun, scope: Scope, rows: Rows, metric: str) -> Measurement:
     """The mean over all attempts, divided by the corrected rate. The interval is MOVER's on the log scale."""
     column, unit, noun = _SPENT[metric]
-    measurement, known = recorded.begun(metric, scope.cell, scope.rollouts, column, unit)
+    measurement, known = recorded.blank_measurement(metric, scope.cell, rows, column, unit)
     measurement.rests_on_labels, measurement.n_audited = True, measurement_of(metric, scope).n_audited
     rate = scope.estimate
     if measurement.calculation["missing"]:
@@ -89,51 +91,53 @@ def _per_success(audited: AuditedRun, scope: Scope, metric: str) -> Measurement:
     return measurement
 
 
-def _correlation(audited: AuditedRun, rows: pl.DataFrame, column: str) -> float:
+def _correlation(audited: AuditedRun, rows: Rows, column: str) -> float:
     """Failures that run long widen the ratio's interval. Successes that do are not trusted to narrow it."""
-    is_known = rows["success"].is_not_null().to_numpy()
-    cluster = recorded.clusters_of(audited, rows)
-    labelled = np.bincount(cluster, is_known)
-    spent = (np.bincount(cluster, rows[column].to_numpy()) / np.bincount(cluster))[labelled > 0]
-    passed = np.bincount(cluster, np.nan_to_num(rows["success"].to_numpy()))[labelled > 0] / labelled[labelled > 0]
+    cluster, success = recorded.clusters_of(audited, rows), rows["success"]
+    labelled = np.bincount(cluster, ~np.isnan(success))
+    spent = (np.bincount(cluster, rows[column]) / np.bincount(cluster))[labelled > 0]
+    passed = np.bincount(cluster, success == 1)[labelled > 0] / labelled[labelled > 0]
     if spent.size < 2 or np.ptp(spent) == 0 or np.ptp(passed) == 0:
         return 0.0
     return min(0.0, float(np.corrcoef(spent, passed)[0, 1]))
 
 
-def _latency(audited: AuditedRun, scope: Scope, percent: int) -> Measurement:
+def _latencies(audited: AuditedRun, cell: str | None, rows: Rows) -> Iterator[Measurement]:
     """Woodruff's interval: that of the share below the percentile, read back through the durations."""
-    measurement, known = recorded.begun(f"latency_p{percent}", scope.cell, scope.rollouts, "duration_s", "seconds")
-    if recorded.is_patchy(audited, measurement):
-        measurement.refusal = recorded.unknown(audited, measurement, "duration")
-    elif known.height:
-        order = np.argsort(known["duration_s"].to_numpy(), kind="stable")
-        durations, tasks = known["duration_s"].to_numpy()[order], known["task_code"].to_numpy()[order]
-        weights = recorded.task_weights(tasks)
-        shares = np.cumsum(weights / weights.sum())
-        place = min(int(np.searchsorted(shares, percent / 100 - 1e-9)), known.height - 1)
-        measurement.value = float(durations[place])
-        below = recorded.rate_of(audited, tasks, (np.arange(known.height) <= place).astype(float))
-        # With few rollouts even the slowest does not bound a high percentile.
-        if below and max(percent / 100, 1 - percent / 100) ** known.height <= 0.025:
-            low, high = np.searchsorted(shares, [below.low, below.high]).clip(max=known.height - 1)
-            measurement.low, measurement.high = float(durations[min(low, place)]), float(durations[max(high, place)])
-    return measurement
+    known = rows.counted.having("duration_s")
+    order = np.argsort(known["duration_s"], kind="stable")
+    durations, tasks, weights = known["duration_s"][order], known.tasks[order], known.weights[order]
+    shares, last = np.cumsum(weights / weights.sum()), len(known) - 1
+    for percent in sorted(set(audited.rules.metrics.latency_percentiles)):
+        measurement, _ = recorded.blank_measurement(f"latency_p{percent}", cell, rows, "duration_s", "seconds")
+        if recorded.is_patchy(audited, measurement):
+            measurement.refusal = recorded.unknown(audited, measurement, "duration")
+        elif known:
+            place = min(int(np.searchsorted(shares, percent / 100 - 1e-9)), last)
+            measurement.value = float(durations[place])
+            # With few rollouts even the slowest does not bound a high percentile.
+            if max(percent / 100, 1 - percent / 100) ** len(known) <= 0.025:
+                below = recorded.rate_interval(audited, tasks, (np.arange(len(known)) <= place).astype(float))
+                low, high = np.searchsorted(shares, below)
+                measurement.low = float(durations[min(low, place)])
+                measurement.high = float(durations[min(max(high, place), last)])
+        yield measurement
 
 
-def _time_to_success(audited: AuditedRun, scope: Scope) -> Measurement:
+def _time_to_success(audited: AuditedRun, scope: Scope, rows: Rows) -> Measurement:
     """The mean duration of the successes in the audit's sample, each standing for its share of its stratum."""
-    sample, rows = scope.sample, scope.rollouts
-    weights = recorded.task_weights(sample.task)
-    whole, sampled = np.bincount(sample.stratum, weights), np.bincount(sample.stratum, weights * sample.is_audited)
-    places = np.flatnonzero(sample.is_audited & (sample.value == 1))
-    strata = sample.stratum[places]
-    successes = (rows.drop_nulls("stratum") if rows["stratum"].has_nulls() else rows)[places]
-    successes = successes.hstack([pl.Series("weight", weights[places] * whole[strata] / sampled[strata])])
-    measurement, known = recorded.begun("time_to_success", scope.cell, successes, "duration_s", "seconds")
-    measurement.rests_on_labels, measurement.n_audited = True, int((known["source"] == "human").sum())
+    sample, counted = scope.sample, rows.counted
+    is_success = sample.is_audited & (sample.value == 1)
+    successes = counted.where(is_success)
+    measurement, known = recorded.blank_measurement("time_to_success", scope.cell, successes, "duration_s", "seconds")
+    measurement.rests_on_labels, measurement.n_audited = True, int(known.equals("source", "human").sum())
     if recorded.is_patchy(audited, measurement):
         measurement.refusal = recorded.unknown(audited, measurement, "duration")
-    elif known.height:
-        recorded.set_mean(measurement, recorded.mean_of(audited, known, "duration_s", known["weight"].to_numpy()))
+    elif known:
+        whole = np.bincount(sample.stratum, counted.weights)
+        sampled = np.bincount(sample.stratum, counted.weights * sample.is_audited)
+        is_timed = is_success & ~np.isnan(counted["duration_s"])
+        strata = sample.stratum[is_timed]
+        weights = counted.weights[is_timed] * whole[strata] / sampled[strata]
+        recorded.set_mean(measurement, recorded.mean_of(audited, known, "duration_s", weights))
     return measurement

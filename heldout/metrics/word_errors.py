@@ -12,6 +12,7 @@ from heldout.rollouts.runs import rollouts_of
 from heldout.scoring.gates import run_command
 from heldout.scoring.intervals import student_t
 from heldout.scoring.measurement import Measurement, Refusal
+from heldout.scoring.rows import by_scope
 from heldout.wording import counted
 
 _COUNTS = ("reference_words", "substitutions", "deletions", "insertions")
@@ -22,10 +23,8 @@ def measure(audited: AuditedRun) -> Iterator[Measurement]:
     graders = [one for one in rules.graders if isinstance(one, WordErrorRules) and one.applies_to(run.cohort)]
     for grader in graders:
         name = "word_error_rate" if len(graders) == 1 else f"word_error_rate:{grader.name}"
-        rollouts = _with_counts(audited, grader)
-        yield _pooled(audited, name, None, rollouts)
-        for (cell,), rows in sorted(rollouts.drop_nulls("cell").partition_by("cell", as_dict=True).items()):
-            yield _pooled(audited, name, cell, rows)
+        for cell, rows in by_scope(_with_counts(audited, grader)):
+            yield _pooled(audited, name, cell, rows.to_frame())
 
 
 def _with_counts(audited: AuditedRun, grader: WordErrorRules) -> pl.DataFrame:

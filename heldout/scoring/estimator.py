@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.scoring.intervals import Interval, Z, student_t, wilson
+from heldout.scoring.intervals import Interval, student_t, wilson
 
 ESTIMATOR_VERSION = 1
 """Raise it with any change that moves a published number, so that `verify` can say so."""
@@ -108,17 +108,23 @@ def corrected_rate(
     audit_variance = sum(
         s.weight**2 * s.unaudited_share * s.mean * (1 - s.mean) / s.effective_size for s in strata if s.effective_size
     )
-    design_effect, quantile = 1.0, Z
-    if not these_tasks_only and 1 < trials.size < task.size:
-        design_effect = _design_effect(rate, size, task_means, audit_variance)
-        quantile = student_t(trials.size - 1)
-    task_interval = wilson(rate, size / design_effect, quantile)
+    is_clustered = not these_tasks_only and 1 < trials.size < task.size
+    task_interval, design_effect = _task_doubt(rate, size, task_means if is_clustered else None, audit_variance)
     low, high = combine_doubts(rate, strata, task_interval)
     value = _clip(sum(stratum.weight * mean for stratum, mean in zip(strata, pulled, strict=True)))
     return Estimate(
         *(value, min(low, value), max(high, value), tuple(strata), trials.size, design_effect),
         *(task_interval, task_codes, task_means, audit_variance),
     )
+
+
+def known_rate_interval(task: Integers, values: Floats, *, these_tasks_only: bool = False) -> Interval:
+    """What `corrected_rate` gives when every value is known. Tasks are numbered from 0, with no gap."""
+    trials = np.bincount(task)
+    task_means = np.bincount(task, values) / trials
+    is_clustered = not these_tasks_only and 1 < trials.size < task.size
+    size = trials.size**2 / float((1 / trials).sum())
+    return _task_doubt(_clip(task_means.mean()), size, task_means if is_clustered else None, 0.0)[0]
 
 
 def combine_doubts(rate: float, strata: Sequence[Stratum], task_interval: Interval) -> Interval:
@@ -187,14 +193,17 @@ def _pulled_mean(stratum: Stratum, priors: Mapping[int, float], pseudo_labels: f
     return _clip(stratum.mean + stratum.unaudited_share * pull * (priors[stratum.code] - stratum.correction))
 
 
-def _design_effect(rate: float, size: float, task_means: Floats, audit_variance: float) -> float:
+def _task_doubt(rate: float, size: float, task_means: Floats | None, audit_variance: float) -> tuple[Interval, float]:
+    """The interval from the draw of tasks, and the design effect. With no `task_means`, trials are independent."""
+    if task_means is None:
+        return wilson(rate, size), 1.0
     # At most, each task is worth one trial.
-    most = max(1.0, size / task_means.size)
+    design_effect = max(1.0, size / task_means.size)
     independent = rate * (1 - rate) / size
-    if independent < 1e-15:
-        return most
-    clustered = float(task_means.var(ddof=1)) / task_means.size
-    return min(most, max(1.0, (clustered - audit_variance) / independent))
+    if independent >= 1e-15:
+        clustered = float(task_means.var(ddof=1)) / task_means.size
+        design_effect = min(design_effect, max(1.0, (clustered - audit_variance) / independent))
+    return wilson(rate, size / design_effect, student_t(task_means.size - 1)), design_effect
 
 
 def _clip(rate: float) -> float:

@@ -37,7 +37,7 @@ def error_gate(audited: AuditedRun, scope: Scope, *, is_audited: bool) -> Refusa
     strata = scope.estimate.strata if scope.estimate else ()
     # Until the audit can stand, a few ungradable labels say little about their stratum.
     usable = sum(s.rollouts * (s.gradable_share if is_audited else 1) for s in strata)
-    total, most = scope.rollouts.height, audited.rules.gates.max_error_share
+    total, most = len(scope.rows), audited.rules.gates.max_error_share
     share = 1 - usable / total
     if share <= most + _SLACK and scope.estimate:
         return None

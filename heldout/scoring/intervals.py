@@ -1,6 +1,7 @@
 """95% intervals for a proportion."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 Z = 1.959963984540054
@@ -21,6 +22,7 @@ def wilson(rate: float, size: float, quantile: float = Z) -> Interval:
     return Interval(min(rate, max(0.0, centre - half)), max(rate, min(1.0, centre + half)))
 
 
+@lru_cache(maxsize=1024)
 def student_t(degrees_of_freedom: float) -> float:
     # SciPy takes a third of a second to import, and most commands never get here.
     from scipy.special import stdtrit

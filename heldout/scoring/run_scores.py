@@ -13,7 +13,7 @@ from heldout.methodology.rules import ScoringRules
 from heldout.scoring import gates
 from heldout.scoring.agreement import human_pairs, judge_agreement
 from heldout.scoring.measurement import Measurement, Refusal
-from heldout.scoring.samples import estimate_scopes
+from heldout.scoring.samples import estimate_scopes, success_scopes
 from heldout.scoring.tables import CELL_METRICS
 
 
@@ -22,7 +22,7 @@ def score_run(audited: AuditedRun, contamination: Contamination) -> pl.DataFrame
     run, rules = audited.run, audited.rules
     judge = judge_agreement(without_tuning_labels(audited))
     audit_refusal = gates.audit_gate(audited) or gates.agreement_gate(audited, judge)
-    overall = next(estimate_scopes(audited, by_cell=False))
+    overall = success_scopes(audited)[0]
     run_refusal = (
         _contamination_gate(audited, contamination, is_audited=audit_refusal is None)
         or gates.error_gate(audited, overall, is_audited=audit_refusal is None)
