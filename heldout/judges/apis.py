@@ -27,8 +27,7 @@ class Api:
     base_url: str
     path: str
     key_variable: str
-    headers: Callable[[str], dict[str, str]]
-    """Takes the key."""
+    headers: dict[str, str]
     body: Callable[[Request, bool], dict[str, Any]]
     """Takes whether the endpoint is the maker's own."""
     parse: Callable[[bytes], Reply]
@@ -128,7 +127,7 @@ APIS = {
         base_url="https://api.openai.com/v1",
         path="/chat/completions",
         key_variable="OPENAI_API_KEY",
-        headers=lambda key: {"Authorization": f"Bearer {key}"},
+        headers={},
         body=_openai_body,
         parse=_openai_reply,
     ),
@@ -136,7 +135,7 @@ APIS = {
         base_url="https://api.anthropic.com",
         path="/v1/messages",
         key_variable="ANTHROPIC_API_KEY",
-        headers=lambda key: {"x-api-key": key, "anthropic-version": "2023-06-01"},
+        headers={"anthropic-version": "2023-06-01"},
         body=_anthropic_body,
         parse=_anthropic_reply,
     ),

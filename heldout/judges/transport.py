@@ -45,7 +45,8 @@ class Transport:
         self._key = os.environ.get(variable or "", "").strip() or None
         if variable and not (self._key and self._key.isascii() and self._key.isprintable()):
             raise JudgingStoppedError(f"Endpoint {name} needs a key in the environment variable {variable}.")
-        self._headers = {"Content-Type": "application/json", **self._api.headers(self._key or "none")}
+        login = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        self._headers = {"Content-Type": "application/json", **login, **self._api.headers}
         try:
             self._pool = _pool_for(self._url, endpoint)
         except urllib3.exceptions.LocationValueError as error:

@@ -1,6 +1,7 @@
 import itertools
 import json
 import time
+from contextlib import closing
 from email.utils import formatdate
 
 import anthropic
@@ -10,10 +11,13 @@ from judging import JUDGE, assignment_for, deployment_for, grade
 from mock_judge import MockJudge, Reply, verdict
 from pydantic import BaseModel
 
+from heldout.endpoint_settings import Endpoint
 from heldout.judges.ask import ask_judge
 from heldout.judges.cases import Case
 from heldout.judges.errors import JudgeFailedError, JudgingStoppedError
+from heldout.judges.messages import Request
 from heldout.judges.sitting import Tally, grade_cases
+from heldout.judges.transport import MAX_REPLY_BYTES, Transport
 from heldout.methodology.rules import Rules
 
 CASE = Case("2 + 2?", "4", "4")
@@ -52,6 +56,56 @@ def test_a_makers_key_goes_to_no_other_server(tmp_path, monkeypatch, api):
     with MockJudge(lambda _: verdict()) as server:
         grade(server, tmp_path, CASE, endpoint={"api": api})
     assert "secret" not in json.dumps(server.requests[0].headers)
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+@pytest.mark.parametrize("finish", ["stop", "length"])
+def test_a_reply_is_read_as_the_sdk_reads_it(api, finish):
+    request = Request("mock", "Be brief.", ("Hello",), None, 10)
+    with MockJudge(lambda _: Reply("héllo", finish=finish)) as server:
+        url = server.url if api == "openai" else server.url.removesuffix("/v1")
+        with closing(Transport("e", Endpoint(api=api, base_url=url))) as transport:
+            ours = transport.post(request)
+        if api == "openai":
+            with openai.OpenAI(base_url=url, api_key="none") as client:
+                reply = client.chat.completions.create(**server.requests[0].body)
+            (choice,), usage = reply.choices, reply.usage
+            theirs = choice.message.content, choice.finish_reason == "length", usage.prompt_tokens
+        else:
+            with anthropic.Anthropic(base_url=url, api_key="none") as client:
+                reply = client.messages.create(**server.requests[0].body)
+            theirs = reply.content[0].text, reply.stop_reason == "max_tokens", reply.usage.input_tokens
+    assert (ours.text, ours.problem is not None, ours.input_tokens) == theirs
+
+
+@pytest.mark.parametrize(("host", "is_proxied"), [("127.1", True), ("127.0.0.1", False)])
+def test_a_proxy_is_used_with_its_login_except_for_loopback(tmp_path, monkeypatch, host, is_proxied):
+    """The mock is its own proxy. 127.1 is another spelling of its address."""
+    with MockJudge(lambda _: verdict()) as server:
+        monkeypatch.setenv("http_proxy", server.url.replace("//", "//user:p%40ss@").removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        server.url = server.url.replace("127.0.0.1", host)
+        assert grade(server, tmp_path, CASE).outcome == "success"
+    (request,) = server.requests
+    assert request.path.startswith("http://") == is_proxied
+    assert request.headers.get("proxy-authorization") == ("Basic dXNlcjpwQHNz" if is_proxied else None)
+
+
+def test_a_redirect_is_not_followed(tmp_path):
+    with MockJudge(lambda _: Reply(status=307, headers={"Location": f"{server.url}/elsewhere"})) as server:
+        _, tally = grade_many(deployment_for(server, tmp_path), 1)
+    assert "HTTP 307" in tally.stops["j"]
+    assert {request.path for request in server.requests} == {"/v1/chat/completions"}
+
+
+def test_an_endless_reply_is_dropped_and_frees_its_connection(tmp_path):
+    def answer(request):
+        return Reply(raw=b" " * (MAX_REPLY_BYTES + 9)) if "answer 0" in request.text else verdict()
+
+    with MockJudge(answer) as server:
+        (first, second), _ = grade_many(deployment_for(server, tmp_path, concurrency=1), 2, threads=1)
+    assert "over the limit of 16 MiB" in first.contested_reason
+    assert second.outcome == "success"
 
 
 @pytest.mark.parametrize("as_date", [False, True])
