@@ -51,7 +51,7 @@ def audit_run(snapshot: Snapshot, run: Run, rules: Rules, seed: int) -> AuditedR
     draws = snapshot.read(AUDIT_QUEUE, [run.run_key])
     labels = (verified_outcomes(grades), judge_outcomes(grades, rules), failed_checks(snapshot, run, rules), people)
     for frame in labels:
-        rollouts = _joined(rollouts, frame)
+        rollouts = with_columns_of(rollouts, frame)
     rollouts = rollouts.with_columns(order=random_numbers(rollouts["rollout"], seed, "audit")).sort("order")
     rollouts = _with_strata(_with_standing_outcomes(rollouts, rules), rules)
     return AuditedRun(run, rules, snapshot, seed, _with_samples(rollouts, draws), draws)
@@ -63,11 +63,12 @@ def with_new_draws(audited: AuditedRun, snapshot: Snapshot) -> AuditedRun:
     return replace(audited, snapshot=snapshot, rollouts=_with_samples(audited.rollouts, draws), draws=draws)
 
 
-def _joined(rollouts: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
-    """A left join. Most runs lack most kinds of label, and a join takes its time to find that out."""
-    if labels.height:
-        return rollouts.join(labels, on="rollout", how="left")
-    return rollouts.with_columns(pl.lit(None, kind).alias(name) for name, kind in labels.drop("rollout").schema.items())
+def with_columns_of(rollouts: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    """A left join on `rollout` that copies none of the columns on the left."""
+    if others.is_empty():
+        return rollouts.hstack(others.drop("rollout").clear(rollouts.height))
+    matched = rollouts.select("rollout").join(others, on="rollout", how="left", maintain_order="left")
+    return rollouts.hstack(matched.drop("rollout"))
 
 
 def _with_standing_outcomes(rollouts: pl.DataFrame, rules: Rules) -> pl.DataFrame:
@@ -146,6 +147,8 @@ def _with_samples(rollouts: pl.DataFrame, draws: pl.DataFrame) -> pl.DataFrame:
         # Contested rollouts of all arrivals share a stratum, so only the queue can sample them.
         is_declared=(pl.col("declared_in").is_not_null() & (pl.col("stratum") != CONTESTED)).fill_null(False),
     )
+    if not rollouts["is_labelled"].any():
+        return rollouts.with_columns(in_sample=False, in_cell_sample=False)
     return rollouts.with_columns(
         in_sample=sample("is_drawn", "stratum"), in_cell_sample=sample("is_drawn_for_cell", "stratum", "cell")
     )

@@ -53,6 +53,14 @@ class Grade:
         said = (*self.details.notes, f"The voided verdict was {self.outcome}.") if self.outcome else self.details.notes
         return Grade(contested_reason=reason, details=self.details).with_details(notes=said)
 
+    def scored_by(self, rubric: Rubric) -> "Grade":
+        """Weighs the criteria, and lets a pass mark decide the outcome. That is arithmetic, and takes no judge."""
+        score, mark = rubric.score({grade.name: grade.score for grade in self.details.criteria}), rubric.pass_mark
+        scored = self.with_details(score=score, pass_mark=mark)
+        if self.outcome is None or score is None or mark is None:
+            return scored
+        return replace(scored, outcome=SUCCESS if score >= mark else FAILURE)
+
     def row(self) -> dict[str, object]:
         return vars(self) | {"details": self.details.encode()}
 
@@ -72,7 +80,11 @@ class Brief:
 
     @cached_property
     def digest(self) -> str:
-        rubric = self.rubric.model_dump(mode="json", exclude={"name", "cohorts", "tasks"}, exclude_defaults=True)
+        """Leaves out what the judge is never told: the criteria's weights, and where the pass mark lies."""
+        unasked: dict[str, Any] = {"name": True, "cohorts": True, "tasks": True, "criteria": {"__all__": {"weight"}}}
+        rubric = self.rubric.model_dump(mode="json", exclude=unasked, exclude_defaults=True)
+        if "pass_mark" in rubric:
+            rubric["pass_mark"] = True
         return digest_of([self.judge.digest, self.definition, rubric, self.taxonomy.model_dump(exclude_defaults=True)])
 
     @cached_property
@@ -110,25 +122,19 @@ class Brief:
         subtasks = (
             tuple(_subtask(case, *item) for item in fields_of(said["subtasks"]).items()) if "subtasks" in said else ()
         )
-        score, mark = self.rubric.score({grade.name: grade.score for grade in criteria}), self.rubric.pass_mark
         details = Details(
-            reason=said["reason"],
-            evidence=checked(case, said["evidence"]),
-            score=score,
-            pass_mark=mark,
-            criteria=criteria,
-            subtasks=subtasks,
+            reason=said["reason"], evidence=checked(case, said["evidence"]), criteria=criteria, subtasks=subtasks
         )
         if said["outcome"] == CANNOT_TELL:
-            return Grade(details=details).voided("the judge could not tell")
+            return Grade(details=details).scored_by(self.rubric).voided("the judge could not tell")
         grade = Grade(
-            outcome=said["outcome"] if score is None or mark is None else SUCCESS if score >= mark else FAILURE,
+            outcome=said["outcome"],
             confidence=said["confidence"],
             progress=sum(subtask.outcome == SUCCESS for subtask in subtasks) / len(subtasks) if subtasks else None,
             mistake_type=said.get("mistake_type"),
             failure_stage=said.get("failure_stage"),
             details=details,
-        )
+        ).scored_by(self.rubric)
         if said["addresses_judge"] and not case.addresses_judge:
             # The judge read the words, so they may have moved it.
             return grade.voided(ADDRESSES_JUDGE)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import combinations
+from typing import Any
 
 import polars as pl
 
@@ -141,17 +142,20 @@ def _commit(
     rows = entries.join(grades, on="case_key", maintain_order="left")
     if rows.is_empty():
         return 0
-    places = (~rows["case_key"].is_first_distinct() | is_copy).arg_true()
-    copies = [
-        decode_details(details).model_copy(update={"usage": None, "rubric": rubric}).encode()
-        for details, rubric in rows[places].select("details", "rubric").rows()
-    ]
-    rows = rows.with_columns(
-        rows["details"].scatter(places, pl.Series(copies, dtype=pl.String)), source=pl.lit("model")
-    )
+    is_copied = ~rows["case_key"].is_first_distinct() | is_copy
+    copies = grades_frame([_copied(row, rules) for row in rows.filter(is_copied).iter_rows(named=True)])
+    changes = [rows[name].scatter(is_copied.arg_true(), copies[name]) for name in ("outcome", "details")]
+    rows = rows.with_columns(*changes, source=pl.lit("model"))
     with project.store.batch("judge") as batch:
         record_pre_grades(batch, rows.drop("case_key", "rubric"), rules.success.criterion)
     return rows.height
+
+
+def _copied(row: dict[str, Any], rules: Rules) -> Grade:
+    """An identical case's grade, under this rollout's own rubric."""
+    grade = Grade(row["outcome"], details=decode_details(row["details"])).with_details(usage=None, rubric=row["rubric"])
+    rubric = next((rubric for rubric in rules.rubrics if rubric.name == row["rubric"]), None)
+    return grade.scored_by(rubric) if rubric else grade
 
 
 def _conflicts(snapshot: Snapshot, rules: Rules, runs: Sequence[Run], being_judged: set[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from heldout.audit.labels import label_history, standing_labels
-from heldout.audit.strata import AuditedRun
+from heldout.audit.strata import AuditedRun, with_columns_of
 from heldout.grading.standing import current_grades
 from heldout.judges.panel import listed_judges
 from heldout.methodology.judges import TAXONOMY_COLUMNS, Rubric
@@ -19,7 +19,6 @@ from heldout.wording import counted
 _PREFIXES = {"mistake_type": "mistake", "failure_stage": "stage"}
 _DETAILS = pl.Struct(
     {
-        "score": pl.Float64,
         "criteria": pl.List(pl.Struct({"name": pl.String, "score": pl.Float64})),
         "subtasks": pl.List(pl.Struct({"label": pl.String, "outcome": pl.String})),
     }
@@ -48,12 +47,11 @@ def measure(audited: AuditedRun) -> Iterator[Measurement]:
     metrics = [*_rubric_metrics(rubrics), *_taxonomy_metrics(audited, grades, people)]
     if not metrics:
         return
-    judged = _values(grades, metrics).group_by("rollout").agg(pl.all().median().name.prefix("judge "))
-    rollouts = (
-        audited.rollouts.join(judged, on="rollout", how="left", maintain_order="left")
-        .join(_values(people, metrics), on="rollout", how="left", maintain_order="left")
-        .with_columns(rubric=pl.col("task").replace_strict({task: rubric.name for task, rubric in by_task.items()}))
+    rollouts = audited.rollouts.with_columns(
+        rubric=pl.col("task").replace_strict({task: rubric.name for task, rubric in by_task.items()})
     )
+    judged = _values(rollouts, grades, metrics).group_by("rollout").agg(pl.all().median().name.prefix("judge "))
+    rollouts = with_columns_of(with_columns_of(rollouts, judged), _values(rollouts, people, metrics))
     for metric in metrics:
         rows = rollouts if metric.rubrics is None else rollouts.filter(pl.col("rubric").is_in(metric.rubrics))
         yield from _measure(audited, rows, metric)
@@ -65,12 +63,24 @@ def _rubric_metrics(rubrics: list[Rubric]) -> Iterator[_Metric]:
         outcome = details["subtasks"].list.filter(item["label"] == label).list.first().struct["outcome"]
         having = [rubric.name for rubric in rubrics if any(subtask.label == label for subtask in rubric.subtasks)]
         yield _Metric(f"subtask:{label}", outcome == SUCCESS, f"subtask.{label}", having)
-    if having := [rubric.name for rubric in rubrics if rubric.criteria]:
-        yield _Metric("rubric_score", details["score"], "criterion.*", having)
-    for name in dict.fromkeys(criterion.name for rubric in rubrics for criterion in rubric.criteria):
-        score = details["criteria"].list.filter(item["name"] == name).list.first().struct["score"]
+    scores = {
+        criterion.name: details["criteria"].list.filter(item["name"] == criterion.name).list.first().struct["score"]
+        for rubric in rubrics
+        for criterion in rubric.criteria
+    }
+    if scored := [rubric for rubric in rubrics if rubric.criteria]:
+        score = pl.coalesce(pl.when(rubric=rubric.name).then(_weighted(rubric, scores)) for rubric in scored)
+        yield _Metric("rubric_score", score, "criterion.*", [rubric.name for rubric in scored])
+    for name, score in scores.items():
         having = [rubric.name for rubric in rubrics if any(criterion.name == name for criterion in rubric.criteria)]
         yield _Metric(f"rubric:{name}", score, f"criterion.{name}", having)
+
+
+def _weighted(rubric: Rubric, scores: dict[str, pl.Expr]) -> pl.Expr:
+    """By this methodology's weights, which need not be those under which a person gave the label."""
+    terms = [criterion.weight * scores[criterion.name] for criterion in rubric.criteria]
+    total = sum(criterion.weight for criterion in rubric.criteria)
+    return (pl.sum_horizontal(terms, ignore_nulls=False) / total).round(12)
 
 
 def _taxonomy_metrics(audited: AuditedRun, grades: pl.DataFrame, people: pl.DataFrame) -> Iterator[_Metric]:
@@ -85,7 +95,8 @@ def _taxonomy_metrics(audited: AuditedRun, grades: pl.DataFrame, people: pl.Data
                 yield _Metric(f"{_PREFIXES[column]}:{label}", ~is_success & (given == label), column)
 
 
-def _values(labels: pl.DataFrame, metrics: list[_Metric]) -> pl.DataFrame:
+def _values(rollouts: pl.DataFrame, labels: pl.DataFrame, metrics: list[_Metric]) -> pl.DataFrame:
+    labels = labels.join(rollouts.select("rollout", "rubric"), on="rollout")
     decoded = labels.with_columns(pl.col("details").str.json_decode(_DETAILS))
     return decoded.select("rollout", *(metric.value.cast(pl.Float64).alias(metric.name) for metric in metrics))
 

@@ -11,6 +11,7 @@ import yaml
 from judging import JUDGE, judge_all, stored_grades
 from mock_judge import MockJudge, Reply, verdict
 
+from heldout.contamination.tables import FINGERPRINTS
 from heldout.grading.tables import PRE_GRADES
 from heldout.judges.details import decode_details
 
@@ -100,6 +101,37 @@ def test_nothing_is_paid_for_twice_and_verify_calls_no_model(lab):
         )
         assert judge_all(lab).added == 8
     assert [number_in(request) for request in server.requests[4:]] == [0]
+
+
+def test_new_weights_ask_no_judge_and_weigh_peoples_labels_too(lab):
+    def weigh(name, neat, fast):
+        criteria = [
+            {"name": "neat", "question": "?", "weight": neat},
+            {"name": "fast", "question": "?", "weight": fast},
+        ]
+        lab.methodology(name, graders=[JUDGE], rubrics=[{"name": "r", "criteria": criteria, "pass_mark": 0.5}])
+
+    weigh("v1", neat=3, fast=1)
+    lab.add(answers(4))
+    points = {name: {"reason": "", "evidence": [], "points": int(name == "neat")} for name in ("neat", "fast")}
+    with MockJudge(lambda _: verdict(criteria=points)) as server:
+        server.serve(lab)
+        lab.publish()
+        labels = [{"rollout_id": n, "outcome": 0, "criterion.neat": 0, "criterion.fast": 1} for n in range(4)]
+        lab.cli("audit", "import", lab.write("labels.csv", labels), "--reviewer", "simulated-1")
+        lab.cli("run")
+        before, fingerprints = lab.score(metric="rubric_score"), lab.project.store.bases(FINGERPRINTS)
+        assert lab.score()["judge_value"] == 1
+        for journal in lab.project.local_state.glob("judge-replies*"):
+            journal.unlink()
+        weigh("v2", neat=1, fast=4)
+        lab.cli("run")
+    after = lab.score(metric="rubric_score")
+    assert len(server.requests) == 4
+    assert lab.project.store.bases(FINGERPRINTS) == fingerprints != set()
+    assert (before["judge_value"], before["value"]) == pytest.approx((3 / 4, 1 / 4))
+    assert (after["judge_value"], after["value"]) == pytest.approx((1 / 5, 4 / 5))
+    assert lab.score()["judge_value"] == 0
 
 
 def test_a_budget_stop_draws_nothing_and_the_next_run_goes_on(lab):
