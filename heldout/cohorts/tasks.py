@@ -7,42 +7,46 @@ import polars as pl
 from heldout.errors import InputError
 from heldout.hashing import row_hashes
 from heldout.reading.metadata import as_json_objects
+from heldout.reading.repeats import distinct_rows, first_clash
 from heldout.reading.table import ROW, Layout, UserTable
 from heldout.reading.values import identifier
 from heldout.wording import quoted
 
 TASK_LAYOUT = Layout(("task",), ("cell", "input", "expected", "media", "failure_mode"), ("group", "media"))
+_FIELDS = ("task", "cell", "input", "expected", "failure_mode", "groups")
 
 
 def parse_tasks(table: UserTable, media: pl.Series) -> pl.DataFrame:
     extras = {name: name for name in table.extras(TASK_LAYOUT)}
     rows = task_fields(table).with_columns(media=media, metadata=as_json_objects(table, extras))
-    distinct = rows.unique([name for name in rows.columns if name != ROW], keep="first", maintain_order=True)
-    _refuse_disagreement(table, distinct, "has two rows that differ", "Keep one, or give each its own task id.")
-    return with_task_digests(distinct.drop(ROW))
+    if clash := first_clash(rows, ["task"]):
+        raise InputError(
+            f"{table.place(*clash.rows)}: task {quoted(clash.first['task'])} has two rows that differ. "
+            "Keep one, or give each its own task id."
+        )
+    return with_task_digests(distinct_rows(rows).drop(ROW))
 
 
-def tasks_of_rollouts(table: UserTable) -> pl.DataFrame:
-    """The distinct things that a table of rollouts says about its tasks."""
-    fields = task_fields(table)
-    fields = fields.unique([name for name in fields.columns if name != ROW], keep="first", maintain_order=True)
-    for name in ("cell", "expected"):
-        stated = fields.drop_nulls(name).unique(["task", name], keep="first", maintain_order=True)
-        remedy = f"A task has one {name}: give each its own task id, or add them to separate cohorts."
-        _refuse_disagreement(table, stated, f"has two values of {quoted(name)}", remedy)
-    return fields.drop(ROW)
+def tasks_of_rollouts(files: Sequence[tuple[UserTable, pl.DataFrame]]) -> pl.DataFrame:
+    """Each task with what all rows agree on. A value that varies between attempts is not the task's.
 
-
-def merge_tasks(statements: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """Each task with what all rows agree on. A value that varies between attempts is not the task's."""
+    Each table comes with rows that hold its `task_fields`.
+    """
+    statements = [distinct_rows(rows.select(ROW, *_FIELDS)) for _, rows in files]
+    tables = [table for (table, _), rows in zip(files, statements, strict=True) for _ in range(rows.height)]
     fields = pl.concat(statements)
     for name in ("cell", "expected"):
-        stated = fields.select("task", name).drop_nulls().unique(maintain_order=True)
-        if (repeated := stated.filter(pl.col("task").is_duplicated())).height:
+        stated = fields.select("task", name).with_row_index(ROW).drop_nulls(name)
+        if clash := first_clash(stated, ["task"]):
+            one, other = (tables[place] for place in clash.rows)
+            first, second = (fields[ROW][place] for place in clash.rows)
+            where = one.place(first, second) if one is other else f"{one.place(first)} and {other.place(second)}"
             raise InputError(
-                f"The files give task {quoted(repeated['task'][0])} two values of {quoted(name)}. Add them to "
-                "separate cohorts; or, for logs of several benchmarks, add --map qualified_task=task."
+                f"{where}: task {quoted(clash.first['task'])} has two values of {quoted(name)}. Give each its own "
+                "task id, or add them to separate cohorts. For logs of several benchmarks, add "
+                "--map qualified_task=task."
             )
+    fields = fields.drop(ROW)
     shared = [name for name in fields.columns if name != "task" and fields[name].count()]
     stated_once = [
         pl.when(pl.col(name).drop_nulls().n_unique() == 1).then(pl.col(name).drop_nulls().first()) for name in shared
@@ -76,11 +80,3 @@ def with_task_digests(tasks: pl.DataFrame) -> pl.DataFrame:
 def comparable(name: str) -> pl.Expr:
     """Text less what saving a file changes: its line endings and the space around it."""
     return pl.col(name).str.replace_all("\r\n", "\n", literal=True).str.strip_chars()
-
-
-def _refuse_disagreement(table: UserTable, distinct: pl.DataFrame, problem: str, remedy: str) -> None:
-    repeated = distinct.filter(pl.col("task").is_duplicated())
-    if repeated.height:
-        task = repeated["task"][0]
-        rows = repeated.filter(task=task)[ROW].head(2)
-        raise InputError(f"{table.place(*rows)}: task {quoted(task)} {problem}. {remedy}")

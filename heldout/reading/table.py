@@ -23,6 +23,8 @@ class Layout:
     optional: tuple[str, ...] = ()
     prefixes: tuple[str, ...] = ()
     """Families of columns, such as `group` for `group.location`."""
+    hints: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Another way to supply a required column."""
 
     def known_name(self, header: str) -> str | None:
         """Our name for a header, whatever its letter case and spacing."""
@@ -71,10 +73,10 @@ class UserTable:
         if places.is_empty():
             return
         value = self.text(name)[places[0]]
-        others = f" ({counted(places.len() - 1, 'more row')} like it.)" if places.len() > 1 else ""
         shown = "is blank" if value is None else f"is {quoted(value)}"
         where = self.place(self.frame[ROW][places[0]])
-        raise InputError(f"{where}, field {quoted(self.headers.get(name, name))} {shown}: {remedy}{others}")
+        header = quoted(self.headers.get(name, name))
+        raise InputError(f"{where}, field {header} {shown}{and_more_rows(places.len())}: {remedy}")
 
     def place(self, *rows: int) -> str:
         plural = "s" if len(rows) > 1 else ""
@@ -115,8 +117,7 @@ class UserTable:
         if missing := [name for name in layout.required if name not in names.values()]:
             raise InputError(
                 f"{self.path} has no {quoted(missing[0])} column. It has {listed(self.columns, 30)}. "
-                f"Add one, or name yours with --map YOURS={missing[0]}."
-                + (" For a file of one model, --model NAME will do." if missing[0] == "model" else "")
+                f"Add one, or name yours with --map YOURS={missing[0]}. {layout.hints.get(missing[0], '')}".rstrip()
             )
         headers = {ours: self.headers.get(theirs, theirs) for theirs, ours in names.items() if ours != theirs}
         return replace(self, frame=self.frame.rename(names), headers={**self.headers, **headers})
@@ -127,6 +128,11 @@ def table_of(path: Path, rows: Sequence[Mapping[str, str | None]], row_word: str
     names = list(dict.fromkeys(name for row in rows for name in row))
     frame = pl.DataFrame({name: [row.get(name) for row in rows] for name in names}, dict.fromkeys(names, pl.String))
     return UserTable(path, frame.with_columns(pl.int_range(1, len(rows) + 1).alias(ROW)), row_word)
+
+
+def and_more_rows(count: int) -> str:
+    """Follows the mention of the first of `count` bad rows."""
+    return f" ({counted(count - 1, 'more row')} like it)" if count > 1 else ""
 
 
 def plain_name(header: str) -> str:

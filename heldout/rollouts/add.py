@@ -10,12 +10,13 @@ import polars as pl
 from heldout.audit.labels import record_human_labels
 from heldout.cohorts.freeze import freeze
 from heldout.cohorts.tables import HELD_OUT
-from heldout.cohorts.tasks import merge_tasks, tasks_of_rollouts
+from heldout.cohorts.tasks import tasks_of_rollouts
 from heldout.cohorts.versions import CohortVersion, latest_versions, tasks_of
 from heldout.errors import InputError
 from heldout.grading.imported import human_labels_in, pre_grades_in
 from heldout.grading.record import record_pre_grades
 from heldout.hashing import digest_of
+from heldout.importers import with_folders_opened
 from heldout.methodology.files import load_methodology
 from heldout.names import checked_name
 from heldout.project import Project
@@ -64,7 +65,7 @@ class Added:
 def add_rollouts(project: Project, paths: Sequence[Path], options: AddOptions) -> Added:
     with TemporaryDirectory() as scratch:
         tables = []
-        for index, path in enumerate(paths):
+        for index, path in enumerate(with_folders_opened(paths)):
             (folder := Path(scratch, str(index))).mkdir()
             tables.append(read_rollout_table(path, folder, options.renames, options.model))
         return add_rollout_tables(project, tables, options)
@@ -110,7 +111,7 @@ def _cohort_for(
 ) -> tuple[CohortVersion, pl.DataFrame]:
     version = latest_versions(batch.snapshot).get(options.cohort)
     if version is None:
-        tasks = merge_tasks([tasks_of_rollouts(file.table) for file in files])
+        tasks = tasks_of_rollouts([(file.table, file.rows) for file in files])
         return freeze(batch, options.cohort, tasks, options.membership).version, tasks
     if version.state == "retired":
         raise InputError(

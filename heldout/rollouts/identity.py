@@ -7,8 +7,9 @@ import polars as pl
 from heldout.cohorts.tasks import comparable
 from heldout.errors import InputError
 from heldout.hashing import row_hashes
-from heldout.reading.table import ROW, UserTable
-from heldout.wording import counted, quoted
+from heldout.reading.repeats import Clash, distinct_rows, first_clash
+from heldout.reading.table import ROW, UserTable, and_more_rows
+from heldout.wording import listed, quoted
 
 _HAS_NAME = pl.col("rollout_id").is_not_null() | pl.col("trial").is_not_null()
 _NAME = [
@@ -42,15 +43,14 @@ def first_of_each(table: UserTable, rows: pl.DataFrame, verdicts: pl.DataFrame) 
         return pl.repeat(True, rows.height, eager=True)
     is_repeated = rows.select(_HAS_NAME).to_series() & names.is_duplicated()
     repeats = rows.hstack(verdicts).filter(is_repeated)
-    distinct = repeats.unique([name for name in repeats.columns if name != ROW], keep="first", maintain_order=True)
-    clashes = distinct.group_by(_NAME, maintain_order=True).agg(ROW).filter(pl.col(ROW).list.len() > 1)
-    if clashes.height:
-        first, second = clashes[ROW][0][:2]
+    if clash := first_clash(repeats, _NAME):
+        written = table.frame.filter(pl.col(ROW).is_in(clash.rows)).rename(dict(table.headers), strict=False)
         raise InputError(
-            f"{table.place(first, second)} are both {_describe(distinct.filter(pl.col(ROW) == first))}, but they "
-            "differ. Remove one, or give each attempt its own rollout_id or trial."
+            f"{table.place(*clash.rows)} are both {_describe(clash.first)}, but they differ in "
+            f"{listed(Clash(*written.to_dicts()).differences)}. Remove one, give each attempt its own rollout_id "
+            "or trial, or add them to separate cohorts."
         )
-    return ~is_repeated | rows[ROW].is_in(distinct[ROW].implode())
+    return ~is_repeated | rows[ROW].is_in(distinct_rows(repeats)[ROW].implode())
 
 
 def refuse_rewrites(table: UserTable, rows: pl.DataFrame, stored: pl.LazyFrame) -> None:
@@ -64,12 +64,11 @@ def refuse_rewrites(table: UserTable, rows: pl.DataFrame, stored: pl.LazyFrame) 
     clashes = [row for row in suspects.iter_rows(named=True) if _contradicts(row)]
     if clashes:
         clash = clashes[0]
-        others = f" ({counted(len(clashes) - 1, 'more row')} like it.)" if len(clashes) > 1 else ""
+        name = _describe(rows.row(by_predicate=pl.col(ROW) == clash[ROW], named=True))
         raise InputError(
-            f"{table.place(clash[ROW])}: {_describe(rows.filter(pl.col(ROW) == clash[ROW]))} is stored already, "
-            f"from batch {clash['stored_batch']}, with other content. If this is a new attempt, give it a new "
-            f"rollout_id or trial. If the stored one is wrong, run: heldout retract {clash['stored']} "
-            f"--reason TEXT{others}"
+            f"{table.place(clash[ROW])}{and_more_rows(len(clashes))}: {name} is stored already, from batch "
+            f"{clash['stored_batch']}, with other content. If this is a new attempt, give it a new rollout_id or "
+            f"trial. If the stored one is wrong, run: heldout retract {clash['stored']} --reason TEXT"
         )
 
 
@@ -80,8 +79,7 @@ def _contradicts(row: dict[str, str]) -> bool:
     return any(value is not None and theirs.get(key) not in (None, value) for key, value in ours.items())
 
 
-def _describe(rows: pl.DataFrame) -> str:
-    row = rows.row(0, named=True)
+def _describe(row: dict[str, str]) -> str:
     if row["rollout_id"] is not None:
         return f"rollout_id {quoted(row['rollout_id'])} of model {quoted(row['model'])}"
     return f"trial {quoted(row['trial'])} of model {quoted(row['model'])} at task {quoted(row['task'])}"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from heldout.cohorts.tables import HELD_OUT
 from heldout.cohorts.versions import active_cohorts
-from heldout.discovery import modules_in
 from heldout.errors import HeldoutError, InputError
+from heldout.importers import importer_of
 from heldout.project import Project
 from heldout.rollouts.add import AddOptions, add_rollouts
 
@@ -23,14 +23,13 @@ class InboxResult:
 
 def waiting_files(project: Project) -> list[Path]:
     """Files in `inbox/` and `inbox/<cohort>/` that are new or changed. Deeper folders hold media."""
-    importers = modules_in("heldout.importers")
     return [
         path
         for path in sorted([*project.inbox.glob("[!.]*"), *project.inbox.glob("[!.]*/[!.]*")])
         if path.is_file()
         and not path.name.endswith((".live.json", _ADDED, _REFUSED))
         and not _has_receipt(path)
-        and (path.suffix.lower() in _TABLE_SUFFIXES or any(module.recognises(path) for module in importers))
+        and (path.suffix.lower() in _TABLE_SUFFIXES or importer_of(path))
     ]
 
 

@@ -3,6 +3,7 @@
 import polars as pl
 
 from heldout.errors import InputError
+from heldout.reading.repeats import first_clash
 from heldout.reading.table import ROW, UserTable
 from heldout.reading.values import identifier, trial
 from heldout.rollouts.models import Models
@@ -68,7 +69,5 @@ def match_rows(snapshot: Snapshot, table: UserTable, cohort: str | None = None) 
 
 def refuse_contradictions(table: UserTable, rows: pl.DataFrame, key: list[str]) -> None:
     """Refuses two rows that share `key` and say different things."""
-    distinct = rows.unique([name for name in rows.columns if name != ROW], keep="first", maintain_order=True)
-    clashes = distinct.group_by(key, maintain_order=True).agg(ROW).filter(pl.col(ROW).list.len() > 1)
-    if clashes.height:
-        raise InputError(f"{table.place(*clashes[ROW][0][:2])} give one rollout two different verdicts. Keep one.")
+    if clash := first_clash(rows, key):
+        raise InputError(f"{table.place(*clash.rows)} give one rollout two different verdicts. Keep one.")

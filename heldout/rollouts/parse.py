@@ -9,9 +9,9 @@ import msgspec
 import polars as pl
 
 from heldout.cohorts.tasks import task_fields
-from heldout.discovery import modules_in
 from heldout.grading.imported import VERDICT_COLUMNS, parse_verdicts
 from heldout.hashing import digest_of, frame_digest
+from heldout.importers import importer_of
 from heldout.names import checked_name
 from heldout.reading import values
 from heldout.reading.files import read_table
@@ -26,7 +26,9 @@ _OPTIONAL = (
     *("trace", "error", "started_at", "duration_s", "cost_usd", *VERDICT_COLUMNS),
 )
 _PREFIXES = ("group", "media", "judge")
-ROLLOUT_LAYOUT = Layout(("model", "task"), _OPTIONAL, _PREFIXES)
+ROLLOUT_LAYOUT = Layout(
+    ("model", "task"), _OPTIONAL, _PREFIXES, {"model": "For a file of one model, --model NAME will do."}
+)
 _LAYOUT_WITHOUT_MODEL = Layout(("task",), ("model", *_OPTIONAL), _PREFIXES)
 
 
@@ -51,7 +53,7 @@ def read_rollout_table(
 ) -> UserTable:
     """`model` names the model of every row, in place of what the file says."""
     layout = ROLLOUT_LAYOUT if model is None else _LAYOUT_WITHOUT_MODEL
-    importer = next((module for module in modules_in("heldout.importers") if module.recognises(path)), None)
+    importer = importer_of(path)
     if importer is None:
         table = read_table(path, layout, renames)
     else:

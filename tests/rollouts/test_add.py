@@ -44,6 +44,7 @@ def test_a_repeated_id_is_stored_once_or_refused_naming_both_rows(lab):
     header = "model,task,rollout_id,verified\n"
     refusal = lab.add(header + "m,t,ep_1,1\nm,t,ep_2,1\nm,t,ep_1,0\n", code=2)
     assert "rows 2 and 4" in refusal.err
+    assert "differ in 'verified'" in refusal.err
     assert last_batch(lab) == 0
     lab.add(header + "m,t,ep_1,1\nm,t,ep_1,1\nother,t,ep_1,0\n")
     assert [(row["model"], row["outcome"]) for row in stored(lab)] == [("m", "success"), ("other", "failure")]
@@ -93,6 +94,8 @@ def test_a_task_outside_the_cohort_is_refused_with_the_way_to_a_new_version(lab)
 
 def test_a_task_in_two_cells_is_refused(lab):
     assert "rows 2 and 3" in lab.add("model,task,cell\nm,t,a\nm,t,b\n", code=2).err
+    files = [lab.write(f"{cell}.csv", f"model,task,cell\nm,u,a\nm,t,{cell}\n").name for cell in "ab"]
+    assert "a.csv, row 3 and b.csv, row 3" in lab.cli("add", *files, "--cohort", "c", code=2).err
 
 
 def test_a_new_version_keeps_the_rollouts_and_labels_of_unchanged_tasks(lab):
