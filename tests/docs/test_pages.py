@@ -94,6 +94,12 @@ def test_a_page_can_be_followed(page, after_make_demo, tmp_path, monkeypatch):
             reader.follow(language, block.replace(JUDGE_URL_IN_DOCS, judge.url))
 
 
+@pytest.mark.parametrize("page", MANUAL, ids=page_name)
+def test_only_servers_are_left_unrun(page):
+    unrun = [command.split() for language, block in blocks(page) if language != "sh" for command in commands(block)]
+    assert {words[1] for words in unrun if words[:1] == ["heldout"]} <= {"serve", "dagster", "mcp", "stack"}
+
+
 def test_the_sample_tool_which_its_page_only_loads():
     (tool,) = [block for language, block in blocks(REPOSITORY / "docs/evidence-trees.md") if language == "python"]
     exec(tool, names := {})
