@@ -88,7 +88,8 @@ class Flow:
         # A past day uses the labels that exist. Nobody is asked to grade for it.
         if self.snapshot.hides_later_facts:
             return 0
-        draws, kept, before = [], [], self.snapshot.last_batch
+        draws, before = [], self.snapshot.last_batch
+        kept: list[AuditedRun] = []
         for _, audited in self._audited(CELL_METRICS):
             draws.append(new_draws(audited))
             if audited.rollouts.height + sum(one.rollouts.height for one in kept) <= _ROWS_IN_MEMORY:

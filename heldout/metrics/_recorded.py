@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from heldout.audit.strata import AuditedRun
+from heldout.audit.strata import AuditedRun, with_columns_of
 from heldout.rollouts.runs import rollouts_of, stored_rollouts
+from heldout.rollouts.tables import RAW_ROLLOUTS
 from heldout.scoring.estimator import Floats, Integers, known_rate_interval, task_weighted_mean
 from heldout.scoring.gates import run_command
 from heldout.scoring.intervals import Interval, student_t
@@ -30,8 +31,10 @@ def has_any(audited: AuditedRun, condition: pl.Expr) -> bool:
 
 def with_stored(audited: AuditedRun, *columns: str) -> pl.DataFrame:
     """The audited rollouts, with some of their stored columns."""
-    stored = rollouts_of(audited.snapshot, audited.run).select("rollout", *columns).collect()
-    return audited.rollouts.join(stored, on="rollout", maintain_order="left")
+    stored = stored_rollouts(audited.snapshot, [audited.run.run_key])
+    if not set(columns) <= set(RAW_ROLLOUTS.schema):
+        stored = rollouts_of(audited.snapshot, audited.run)
+    return with_columns_of(audited.rollouts, stored.select("rollout", *columns).collect())
 
 
 def clusters_of(audited: AuditedRun, rows: Rows) -> Integers:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from heldout.scoring.agreement import Confusion
-from heldout.scoring.estimator import Sample, corrected_rate
+from heldout.scoring.estimator import Sample, corrected_rate, known_rate_interval
 
 
 def sample(values, *, tasks=None, strata=None, audited=None, judge=None):
@@ -34,6 +34,13 @@ def test_with_everything_audited_it_is_the_plain_wilson_interval(counts):
     successes, size = counts
     estimate = corrected_rate(sample([1] * successes + [0] * (size - successes)))
     assert figures(estimate) == pytest.approx((successes / size, *scipy_wilson(successes, size)))
+
+
+@given(st.lists(st.lists(st.floats(0, 1), min_size=1, max_size=4), min_size=1, max_size=8), st.booleans())
+def test_the_short_cut_for_known_values_is_the_full_estimators_interval(by_task, is_fixed):
+    whole = sample([v for values in by_task for v in values], tasks=[n for n, vs in enumerate(by_task) for _ in vs])
+    expected = figures(corrected_rate(whole, these_tasks_only=is_fixed))[1:]
+    assert known_rate_interval(whole.task, whole.value, these_tasks_only=is_fixed) == pytest.approx(expected, abs=1e-9)
 
 
 def test_none_and_all_of_twenty():
