@@ -94,9 +94,7 @@ def listing_of(audited: AuditedRun) -> pl.DataFrame:
 
 def run_state(snapshot: Snapshot, run: Run, rules: Rules) -> Hashable:
     """Changes whenever the run's rollouts or labels may have. Unlike a basis, it takes no contamination check."""
-    withdrawn = snapshot.retractions.filter(retracted_run_key=run.run_key)["batch"]
-    facts = snapshot.digest(pl.col("scope") == run.run_key)
-    return run, rules.digest, facts, tuple(withdrawn), tuple(judges_of(snapshot, run, rules))
+    return run, rules.digest, snapshot.run_facts(run.run_key), tuple(judges_of(snapshot, run, rules))
 
 
 class Listings:
