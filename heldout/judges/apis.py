@@ -135,7 +135,7 @@ APIS = {
         base_url="https://api.anthropic.com",
         path="/v1/messages",
         key_variable="ANTHROPIC_API_KEY",
-        headers={"anthropic-version": "2023-06-01"},
+        headers={"anthropic-version": "2026-10-21"},
         body=_anthropic_body,
         parse=_anthropic_reply,
     ),
