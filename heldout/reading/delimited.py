@@ -45,8 +45,8 @@ def read_delimited(path: Path, layout: Layout, renames: Mapping[str, str]) -> Us
         names[column] = name
     # Joining exports end to end leaves a header among the rows.
     is_header = pl.all_horizontal(pl.col(c).str.strip_chars().eq_missing(name) for c, name in names.items())
-    frame = frame.filter(~is_header) if len(names) > 1 else frame
-    return UserTable(path, frame.select(*names, ROW).rename(names))
+    keep = frame.select(~is_header | (len(names) == 1)).to_series()
+    return UserTable(path, frame.select(*names, ROW).rename(names)).where(keep)
 
 
 def find_header(path: Path, layout: Layout, renames: Mapping[str, str]) -> Header:

@@ -50,7 +50,6 @@ def _refuse_oversize(table: UserTable) -> None:
 def _without_blanks(table: UserTable) -> UserTable:
     if not table.columns:
         return table
-    values = [table.frame[name] for name in table.columns]
-    frame = table.frame.with_columns(value.set(value.str.strip_chars() == "", None) for value in values)
-    is_empty = pl.all_horizontal(pl.exclude(ROW).is_null())
-    return replace(table, frame=frame.filter(~is_empty))
+    blanks = table.frame.select(pl.exclude(ROW).str.strip_chars() == "")
+    frame = table.frame.with_columns(table.frame[blank.name].set(blank, None) for blank in blanks if blank.any())
+    return replace(table, frame=frame).where(frame.select(pl.any_horizontal(pl.exclude(ROW).is_not_null())).to_series())

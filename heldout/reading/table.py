@@ -86,7 +86,8 @@ class UserTable:
         return replace(self, frame=self.frame.drop(self.extras(layout)))
 
     def where(self, keep: pl.Series) -> "UserTable":
-        return replace(self, frame=self.frame.filter(keep))
+        # A filter copies the frame even if it keeps every row.
+        return self if keep.all(ignore_nulls=False) else replace(self, frame=self.frame.filter(keep))
 
     def with_value(self, name: str, value: str) -> "UserTable":
         return replace(self, frame=self.frame.with_columns(pl.lit(value, pl.String).alias(name)))
