@@ -4,7 +4,6 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import astuple
 from datetime import date
 from pathlib import Path
 from uuid import uuid4
@@ -46,7 +45,7 @@ class Journal:
         return Reply(*row) if row else None
 
     def add(self, key: str, reply: Reply, cost_usd: float | None) -> None:
-        row = [key, *astuple(reply), self._day, cost_usd]
+        row = [key, *vars(reply).values(), self._day, cost_usd]
         with self._lock:
             self._database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             self.spent_usd += cost_usd or 0

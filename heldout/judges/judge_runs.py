@@ -68,19 +68,19 @@ def judge_runs(
         report(f"judging ({estimate})")
         judged.added += _commit(project, rules, entries, known, is_copy=True)
         total = sum(estimate.cases for estimate in judged.estimates)
-        held: list[Grade] = []
+        held: list[dict[str, object]] = []
         last_commit = time.monotonic()
         with closing(grade_entries(project, rules, docket, fresh, judged.tally)) as grades:
             for number, grade in enumerate(grades, 1):
-                held.append(grade)
+                held.append(_keyed_row(grade))
                 if grade.outcome is None:
                     judged.no_verdict[grade.contested_reason or ""] += 1
                 if number % max(1, total // 100) == 0:
                     report(f"judged {number:,} of {total:,} ({estimate})")
                 if time.monotonic() - last_commit > COMMIT_EVERY_S:
-                    judged.added += _commit(project, rules, fresh, grades_frame(held))
+                    judged.added += _commit(project, rules, fresh, pl.DataFrame(held, _GRADE_SCHEMA))
                     held, last_commit = [], time.monotonic()
-        judged.added += _commit(project, rules, fresh, grades_frame(held))
+        judged.added += _commit(project, rules, fresh, pl.DataFrame(held, _GRADE_SCHEMA))
     judged.warnings += _account(judged)
     return judged
 
@@ -132,7 +132,11 @@ def grade_entries(
 
 
 def grades_frame(grades: Sequence[Grade]) -> pl.DataFrame:
-    return pl.DataFrame([grade.row() | {"case_key": grade.details.case_key} for grade in grades], _GRADE_SCHEMA)
+    return pl.DataFrame([_keyed_row(grade) for grade in grades], _GRADE_SCHEMA)
+
+
+def _keyed_row(grade: Grade) -> dict[str, object]:
+    return grade.row() | {"case_key": grade.details.case_key}
 
 
 def _commit(

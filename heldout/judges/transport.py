@@ -5,6 +5,7 @@ import time
 import urllib.request
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from typing import Any
 from urllib.parse import unquote
 
 import msgspec
@@ -48,7 +49,7 @@ class Transport:
         login = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         self._headers = {"Content-Type": "application/json", **login, **self._api.headers}
         try:
-            self._pool = _pool_for(self._url, endpoint)
+            self._pool, self._target = _pool_for(self._url, endpoint)
         except urllib3.exceptions.LocationValueError as error:
             raise JudgingStoppedError(f"Endpoint {name} has a base_url or a proxy that is no HTTP address.") from error
 
@@ -63,13 +64,13 @@ class Transport:
             raise FaultError(f"its body is not a reply: {self._excerpt(content)}") from error
 
     def close(self) -> None:
-        self._pool.clear()
+        self._pool.close()
 
     def _exchange(self, body: bytes) -> tuple[urllib3.BaseHTTPResponse, bytes]:
         try:
             # A redirect is not followed, since it would take the key and the rollout elsewhere.
             response = self._pool.urlopen(
-                "POST", self._url, redirect=False, body=body, headers=self._headers, preload_content=False
+                "POST", self._target, body, self._headers, redirect=False, assert_same_host=False, preload_content=False
             )
             content = response.read(MAX_REPLY_BYTES + 1)
         except urllib3.exceptions.HTTPError as error:
@@ -87,16 +88,17 @@ class Transport:
         return " ".join((text.replace(self._key, "[key]") if self._key else text)[:1000].split())[:300]
 
 
-def _pool_for(url: str, endpoint: Endpoint) -> urllib3.PoolManager:
-    """urllib3 leaves reading `HTTPS_PROXY` and `NO_PROXY` to its caller."""
+def _pool_for(url: str, endpoint: Endpoint) -> tuple[urllib3.HTTPConnectionPool, str]:
+    """The connections, and what to ask them for. urllib3 leaves `HTTPS_PROXY` and `NO_PROXY` to its caller."""
     address = urllib3.util.parse_url(url)
     proxy = urllib.request.getproxies().get(address.scheme or "")
+    settings: dict[str, Any] = {"maxsize": endpoint.concurrency, "timeout": endpoint.timeout_s, "retries": False}
     if not proxy or address.host in _LOOPBACK or urllib.request.proxy_bypass(address.netloc or ""):
-        return urllib3.PoolManager(maxsize=endpoint.concurrency, timeout=endpoint.timeout_s, retries=False)
+        return urllib3.connection_from_url(url, **settings), address.request_uri
     login = urllib3.make_headers(proxy_basic_auth=unquote(urllib3.util.parse_url(proxy).auth or ""))
-    return urllib3.ProxyManager(
-        proxy, proxy_headers=login, maxsize=endpoint.concurrency, timeout=endpoint.timeout_s, retries=False
-    )
+    pool = urllib3.ProxyManager(proxy, proxy_headers=login, **settings).connection_from_url(url)
+    # HTTPS goes through a tunnel. Plain HTTP asks the proxy itself, for the whole address.
+    return pool, address.request_uri if address.scheme == "https" else url
 
 
 def _retry_after(response: urllib3.BaseHTTPResponse) -> float | None:
