@@ -10,9 +10,11 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from heldout.errors import InputError
+from heldout.hashing import digest_of
 from heldout.judges.bench import Bench, Deployment
 from heldout.judges.details import FailedReply, Usage
 from heldout.judges.errors import JudgeFailedError, JudgingStoppedError, UnusableReplyError
+from heldout.judges.journal import ReplyKey
 from heldout.judges.messages import FENCE_RULE, Part, Reply, Request, fenced
 from heldout.methodology.graders import JudgeRules, ModelJudge, TreeRules
 from heldout.methodology.rules import Rules
@@ -30,10 +32,10 @@ _UNSENT_KEYWORDS = {"default", "minimum", "maximum", "minLength", "maxLength", "
 class Hearing:
     """One judge's questions about one case, with what they cost and the replies that failed."""
 
-    def __init__(self, bench: Bench, judge: ModelJudge, repeat: int = 0) -> None:
+    def __init__(self, bench: Bench, judge: ModelJudge, case_key: str, repeat: int = 0) -> None:
         self.judge = judge
         self.failed_replies: list[FailedReply] = []
-        self._bench, self._repeat = bench, repeat
+        self._bench, self._case_key, self._repeat = bench, case_key, repeat
         self._replies: list[Reply] = []
 
     @property
@@ -78,7 +80,7 @@ class Hearing:
     def _send(self, request: Request, attempt: int) -> Reply:
         if self.calls_left <= 0:
             raise JudgeFailedError("the evidence tree reached its max_calls")
-        reply = self._bench.send(self.judge, request, (self._repeat, attempt))
+        reply = self._bench.send(self.judge, request, ReplyKey(self._case_key, request.key(self._repeat, attempt)))
         self._replies.append(reply)
         # Some servers drop what does not fit and say nothing. No tokenizer makes one token of two words.
         words = len(request.instructions.split()) + len(request.text.split())
@@ -117,8 +119,9 @@ def ask_judge(
     chosen = judges[judge or next(iter(judges))]
     parts = [fenced(name, text) for name, text in data.items()]
     with Bench(Deployment.of(project)) as bench:
+        bench.journal.recall([case_key := digest_of(parts)])
         try:
-            return Hearing(bench, chosen).ask_for(reply, instructions, parts, lambda answer: answer)
+            return Hearing(bench, chosen, case_key).ask_for(reply, instructions, parts, lambda answer: answer)
         except JudgingStoppedError:
             raise
         except JudgeFailedError as error:

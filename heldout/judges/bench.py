@@ -1,4 +1,4 @@
-"""The connections and the journal that all questions of one pass share."""
+"""The connections, the journal and the budget that all questions of one pass share."""
 
 import threading
 from collections.abc import Iterable
@@ -9,9 +9,10 @@ from typing import Self
 
 from heldout import clock
 from heldout.endpoint_settings import Endpoint, Price
+from heldout.judges.budget import Budget
 from heldout.judges.connection import Connection, connect
 from heldout.judges.errors import JudgingStoppedError
-from heldout.judges.journal import Journal
+from heldout.judges.journal import Journal, ReplyKey
 from heldout.judges.messages import Reply, Request, text_tokens
 from heldout.methodology.graders import ModelJudge
 from heldout.project import Project
@@ -62,9 +63,8 @@ class Deployment:
 class Bench:
     def __init__(self, deployment: Deployment) -> None:
         self.deployment = deployment
-        self.journal = Journal(
-            deployment.journal, None if deployment.is_shard else deployment.day, deployment.budget_usd
-        )
+        self.journal = Journal(deployment.journal, None if deployment.is_shard else deployment.day)
+        self.budget = Budget(deployment.budget_usd, self.journal.spent_before_usd)
         self._connections: dict[str, Connection] = {}
         self._lock = threading.Lock()
 
@@ -82,21 +82,23 @@ class Bench:
             for connection in self._connections.values():
                 connection.hang_up()
 
-    def send(self, judge: ModelJudge, request: Request, attempt: tuple[int, int]) -> Reply:
-        """The journal's reply to this attempt at the request, or else the endpoint's."""
+    def send(self, judge: ModelJudge, request: Request, key: ReplyKey) -> Reply:
+        """The journal's reply under this key, or else the endpoint's."""
         endpoint = self.deployment.endpoint(judge)
         if endpoint.api == "simulated":
+            self.budget.count_call(None)
             return self._connection(judge.endpoint, endpoint).send(request)
-        key = request.key(*attempt)
         if reply := self.journal.find(key):
             return reply
         price = self.deployment.price(judge)
-        with self.journal.holding(price.of(request.input_tokens, request.max_output_tokens) if price else 0):
+        with self.budget.holding(price.of(request.input_tokens, request.max_output_tokens) if price else 0):
             reply = self._connection(judge.endpoint, endpoint).send(request)
             # An endpoint that counts no tokens is charged at our own estimate, never at nothing.
             tokens = (reply.input_tokens or request.input_tokens, reply.output_tokens or text_tokens(reply.text))
             reply = replace(reply, input_tokens=tokens[0], output_tokens=tokens[1])
-            self.journal.add(key, reply, price.of(*tokens) if price else None)
+            cost_usd = price.of(*tokens) if price else None
+            self.journal.add(key, reply, cost_usd)
+            self.budget.count_call(cost_usd)
         return reply
 
     def _connection(self, name: str, endpoint: Endpoint) -> Connection:

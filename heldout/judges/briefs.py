@@ -46,7 +46,7 @@ class Grade:
         return replace(self, details=self.details.model_copy(update=more))
 
     def contested(self, reason: str | None) -> "Grade":
-        return replace(self, contested_reason=self.contested_reason or reason)
+        return replace(self, contested_reason=reason) if reason and not self.contested_reason else self
 
     def voided(self, reason: str) -> "Grade":
         """Keeps what the judge said for a reader, and lets none of it count."""
@@ -55,6 +55,8 @@ class Grade:
 
     def scored_by(self, rubric: Rubric) -> "Grade":
         """Weighs the criteria, and lets a pass mark decide the outcome. That is arithmetic, and takes no judge."""
+        if not rubric.criteria:
+            return self
         score, mark = rubric.score({grade.name: grade.score for grade in self.details.criteria}), rubric.pass_mark
         scored = self.with_details(score=score, pass_mark=mark)
         if self.outcome is None or score is None or mark is None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import msgspec
 import xxhash
 from PIL import Image
 
@@ -79,7 +80,7 @@ class Request:
         """The instructions spell out the schema, so it needs no place of its own."""
         parts = [part if isinstance(part, str) else [part.caption, part.base64] for part in self.parts]
         settings = [self.model, self.max_output_tokens, self.temperature, *more]
-        return xxhash.xxh3_128_hexdigest(json.dumps([settings, self.instructions, parts]).encode())
+        return xxhash.xxh3_128_hexdigest(msgspec.json.encode([settings, self.instructions, parts]))
 
 
 @dataclass(frozen=True)

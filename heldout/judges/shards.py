@@ -43,12 +43,13 @@ def grade_on_cluster(
     running: dict[Future[tuple[list[Grade], Tally]], tuple[list[Assignment], float]] = {}
     left_over: list[Assignment] = []
     stops: dict[str, str] = {}
-    with closing(Journal(deployment.journal, deployment.day, None)) as account:
+    with closing(Journal(deployment.journal, deployment.day)) as account:
+        spent_today_usd = account.spent_before_usd
         while True:
             going_on = (one for one in assignments if one.brief.judge.name not in stops)
             is_out_of_money = bool(stops) and deployment.budget_usd is not None
             while len(running) < slots and not is_out_of_money and (cases := list(islice(going_on, size))):
-                promised = account.spent_before_usd + account.spent_usd + sum(held for _, held in running.values())
+                promised = spent_today_usd + sum(held for _, held in running.values())
                 allowance = max(0.0, (deployment.budget_usd or 0) - promised) / (slots - len(running))
                 budgeted = shard if deployment.budget_usd is None else replace(shard, budget_usd=allowance)
                 running[executor.submit(grade_shard, budgeted, cases)] = cases, allowance
@@ -57,6 +58,7 @@ def grade_on_cluster(
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 (grades, spent), (cases, _) = future.result(), running.pop(future)
                 account.charge(spent.spent_usd)
+                spent_today_usd += spent.spent_usd
                 tally.calls, tally.spent_usd = tally.calls + spent.calls, tally.spent_usd + spent.spent_usd
                 stops |= spent.stops
                 graded = {grade.details.case_key for grade in grades}

@@ -35,7 +35,7 @@ def grade_at_once(hearing: Hearing, brief: Brief, case: Case, seed: str) -> Grad
         grade = hearing.ask(request, _from_word)
     else:
         grade = hearing.ask(request, lambda text: brief.grade_from(case, parsed(brief.shape, text)))
-    return grade.with_details(notes=(*notes, *grade.details.notes))
+    return grade.with_details(notes=(*notes, *grade.details.notes)) if notes else grade
 
 
 def _from_word(text: str) -> Grade:

@@ -4,6 +4,7 @@ import queue
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from heldout.judges.ask import Hearing
 from heldout.judges.bench import Bench, Deployment
@@ -13,6 +14,8 @@ from heldout.judges.errors import JudgeFailedError, JudgingStoppedError
 from heldout.judges.single import grade_at_once
 from heldout.judges.tree import Tree
 from heldout.methodology.graders import TreeRules
+
+_CASES_A_RECALL = 128
 
 
 @dataclass
@@ -27,7 +30,7 @@ class Tally:
 def grade_case(bench: Bench, assignment: Assignment) -> Grade:
     """A judge's failure gives a contested grade with no outcome. Only a stop raises."""
     brief, case, judge = assignment.brief, assignment.case, assignment.brief.judge
-    hearing = Hearing(bench, judge, assignment.repeat)
+    hearing = Hearing(bench, judge, assignment.case_key, assignment.repeat)
     seed = f"{assignment.case_key}/{assignment.repeat}"
     try:
         if isinstance(judge, TreeRules):
@@ -51,10 +54,10 @@ def grade_cases(
     deployment: Deployment, assignments: Iterable[Assignment], tally: Tally, threads: int
 ) -> Iterator[Grade]:
     """Yields grades as they come. The threads go on while the caller commits them."""
-    waiting, lock, is_over = iter(assignments), threading.Lock(), threading.Event()
+    lock, is_over = threading.Lock(), threading.Event()
     results: queue.SimpleQueue[Grade | BaseException | None] = queue.SimpleQueue()
 
-    def work(bench: Bench) -> None:
+    def work(bench: Bench, waiting: Iterator[Assignment]) -> None:
         try:
             while not is_over.is_set():
                 with lock:
@@ -71,7 +74,8 @@ def grade_cases(
         results.put(None)
 
     with Bench(deployment) as bench:
-        workers = [threading.Thread(target=work, args=[bench], daemon=True) for _ in range(threads)]
+        waiting = _with_replies_recalled(bench, iter(assignments))
+        workers = [threading.Thread(target=work, args=[bench, waiting], daemon=True) for _ in range(threads)]
         try:
             for worker in workers:
                 worker.start()
@@ -87,5 +91,13 @@ def grade_cases(
             for worker in workers:
                 if worker.is_alive():
                     worker.join()
-            tally.calls += bench.journal.calls
-            tally.spent_usd += bench.journal.spent_usd
+            tally.calls += bench.budget.calls
+            tally.spent_usd += bench.budget.spent_usd
+
+
+def _with_replies_recalled(bench: Bench, assignments: Iterator[Assignment]) -> Iterator[Assignment]:
+    while cases := list(islice(assignments, _CASES_A_RECALL)):
+        bench.journal.recall([assignment.case_key for assignment in cases])
+        # A case keeps its decoded frames, so none is held here once it is handed out.
+        while cases:
+            yield cases.pop(0)

@@ -1,15 +1,18 @@
 """Posts one request to an endpoint, and names what went wrong if no reply comes of it."""
 
+import asyncio
 import os
+import threading
 import time
 import urllib.request
+from collections.abc import Coroutine
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any
-from urllib.parse import unquote
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
+import aiohttp
 import msgspec
-import urllib3
 
 from heldout.endpoint_settings import Endpoint
 from heldout.judges.apis import APIS
@@ -19,7 +22,8 @@ from heldout.judges.messages import Reply, Request
 MAX_REPLY_BYTES = 16 << 20
 _TRANSIENT = {408, 409, 425, 429}
 _MISCONFIGURED = {401, 402, 404}
-_LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+Result = TypeVar("Result")
 
 
 class FaultError(Exception):
@@ -37,6 +41,8 @@ class FaultError(Exception):
 
 
 class Transport:
+    """Any thread may post. One thread waits on all the sockets, since switching between many costs CPU."""
+
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self._api, self._timeout_s = APIS[endpoint.api], endpoint.timeout_s
         base_url = (endpoint.base_url or self._api.base_url).rstrip("/")
@@ -48,13 +54,23 @@ class Transport:
             raise JudgingStoppedError(f"Endpoint {name} needs a key in the environment variable {variable}.")
         login = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         self._headers = {"Content-Type": "application/json", **login, **self._api.headers}
-        try:
-            self._pool, self._target = _pool_for(self._url, endpoint)
-        except urllib3.exceptions.LocationValueError as error:
-            raise JudgingStoppedError(f"Endpoint {name} has a base_url or a proxy that is no HTTP address.") from error
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self._session = self._await(self._open())
 
     def post(self, request: Request) -> Reply:
-        response, content = self._exchange(msgspec.json.encode(self._api.body(request, self._is_makers)))
+        body = msgspec.json.encode(self._api.body(request, self._is_makers))
+        try:
+            response, content = self._await(self._exchange(body))
+        except TimeoutError as error:
+            raise FaultError(f"no reply within {self._timeout_s:g} s") from error
+        except aiohttp.ClientHttpProxyError as error:
+            # Its own text would show the proxy's password.
+            raise FaultError(f"the proxy answered HTTP {error.status}") from error
+        except (aiohttp.ClientError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+            raise FaultError(f"no connection to {self._url}: {cause}") from error
         if response.status != 200:
             message = f"HTTP {response.status}: {self._excerpt(content)}"
             raise FaultError(message, response.status, _retry_after(response))
@@ -64,45 +80,46 @@ class Transport:
             raise FaultError(f"its body is not a reply: {self._excerpt(content)}") from error
 
     def close(self) -> None:
-        self._pool.close()
+        self._await(self._session.close())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
 
-    def _exchange(self, body: bytes) -> tuple[urllib3.BaseHTTPResponse, bytes]:
-        try:
-            # A redirect is not followed, since it would take the key and the rollout elsewhere.
-            response = self._pool.urlopen(
-                "POST", self._target, body, self._headers, redirect=False, assert_same_host=False, preload_content=False
-            )
-            content = response.read(MAX_REPLY_BYTES + 1)
-        except urllib3.exceptions.HTTPError as error:
-            if isinstance(error, urllib3.exceptions.ReadTimeoutError):
-                raise FaultError(f"no reply within {self._timeout_s:g} s") from error
-            raise FaultError(f"no connection to {self._url}: {error.__cause__ or error}") from error
-        if len(content) > MAX_REPLY_BYTES:
-            response.close()
-            raise FaultError(f"its reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB", response.status)
-        response.release_conn()
-        return response, content
+    def _await(self, work: Coroutine[Any, Any, Result]) -> Result:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    async def _open(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            headers=self._headers,
+            proxy=_proxy_for(self._url),
+            timeout=aiohttp.ClientTimeout(total=self._timeout_s),
+        )
+
+    async def _exchange(self, body: bytes) -> tuple[aiohttp.ClientResponse, bytes]:
+        content = bytearray()
+        # A redirect is not followed, since it would take the key and the rollout elsewhere.
+        async with self._session.post(self._url, data=body, allow_redirects=False) as response:
+            async for piece in response.content.iter_any():
+                content += piece
+                if len(content) > MAX_REPLY_BYTES:
+                    raise FaultError(f"its reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB", response.status)
+        return response, bytes(content)
 
     def _excerpt(self, content: bytes) -> str:
         text = content.decode(errors="replace")
         return " ".join((text.replace(self._key, "[key]") if self._key else text)[:1000].split())[:300]
 
 
-def _pool_for(url: str, endpoint: Endpoint) -> tuple[urllib3.HTTPConnectionPool, str]:
-    """The connections, and what to ask them for. urllib3 leaves `HTTPS_PROXY` and `NO_PROXY` to its caller."""
-    address = urllib3.util.parse_url(url)
-    proxy = urllib.request.getproxies().get(address.scheme or "")
-    settings: dict[str, Any] = {"maxsize": endpoint.concurrency, "timeout": endpoint.timeout_s, "retries": False}
-    if not proxy or address.host in _LOOPBACK or urllib.request.proxy_bypass(address.netloc or ""):
-        return urllib3.connection_from_url(url, **settings), address.request_uri
-    login = urllib3.make_headers(proxy_basic_auth=unquote(urllib3.util.parse_url(proxy).auth or ""))
-    pool = urllib3.ProxyManager(proxy, proxy_headers=login, **settings).connection_from_url(url)
-    # HTTPS goes through a tunnel. Plain HTTP asks the proxy itself, for the whole address.
-    return pool, address.request_uri if address.scheme == "https" else url
+def _proxy_for(url: str) -> str | None:
+    """Asked once: aiohttp's `trust_env` would read the environment at every request."""
+    address = urlsplit(url)
+    is_direct = address.hostname in _LOOPBACK or urllib.request.proxy_bypass(address.netloc)
+    return None if is_direct else urllib.request.getproxies().get(address.scheme)
 
 
-def _retry_after(response: urllib3.BaseHTTPResponse) -> float | None:
-    """In seconds, whether the header gives a number or a date. urllib3's own reading refuses fractions."""
+def _retry_after(response: aiohttp.ClientResponse) -> float | None:
+    """In seconds, whether the header gives a number or a date."""
     value = response.headers.get("Retry-After", "")
     with suppress(ValueError):
         return max(0.0, float(value))
