@@ -1,6 +1,7 @@
 """Sorts a run's rollouts into strata, and finds which labels form a random sample."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -10,7 +11,7 @@ from heldout.audit.tables import AUDIT_QUEUE
 from heldout.grading.standing import current_grades, judge_outcomes, verified_outcomes
 from heldout.methodology.rules import Rules
 from heldout.outcomes import FAILURE, UNGRADABLE
-from heldout.rollouts.runs import Run, rollouts_of
+from heldout.rollouts.runs import Run, rollouts_of, stored_rollouts
 from heldout.storage.snapshot import Snapshot
 from heldout.traces.checks import failed_checks
 
@@ -18,6 +19,7 @@ SETTLED = "settled"
 """The stratum of rollouts that an abort, a trajectory check, a verified outcome or an appeal decided."""
 CONTESTED = "contested"
 UNJUDGED = "unjudged"
+_STORED = ("rollout", "task", "task_code", "cell", "status", "batch", "duration_s", "cost_usd")
 NEEDS_AUDIT = pl.col("stratum") != SETTLED
 
 
@@ -30,6 +32,7 @@ class AuditedRun:
     rollouts: pl.DataFrame
     """One row a rollout, in audit order. Beside the columns of `audited_labels`:
 
+    `task_code`, `batch`, `duration_s`, `cost_usd`: as in `rollouts_of`.
     `success`: the standing outcome as 1 or 0; null if there is none, or it is ungradable.
     `judge_success`, `progress`, `judge_progress`: likewise the judges' verdict, and each one's progress.
     `is_labelled`: its outcome is settled or a person gave it. `is_drawn`, `is_drawn_for_cell`, `is_declared`.
@@ -37,9 +40,15 @@ class AuditedRun:
     """
     draws: pl.DataFrame
 
+    @cached_property
+    def stored_texts(self) -> set[str]:
+        """Which of `trace` and `metadata` any rollout has."""
+        counts = stored_rollouts(self.snapshot, [self.run.run_key]).select(pl.col("trace", "metadata").count())
+        return {column.name for column in counts.collect() if column.item()}
+
 
 def audit_run(snapshot: Snapshot, run: Run, rules: Rules, seed: int) -> AuditedRun:
-    rollouts = rollouts_of(snapshot, run).select("rollout", "task", "task_code", "cell", "status", "batch").collect()
+    rollouts = rollouts_of(snapshot, run).select(_STORED).collect()
     grades = current_grades(snapshot, run, rules)
     people = standing_labels(label_history(snapshot, run.run_key, rules), rules).select(
         "rollout",

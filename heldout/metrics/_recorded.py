@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from heldout.audit.strata import AuditedRun, with_columns_of
-from heldout.rollouts.runs import rollouts_of, stored_rollouts
-from heldout.rollouts.tables import RAW_ROLLOUTS
+from heldout.rollouts.runs import rollouts_of
 from heldout.scoring.estimator import Floats, Integers, known_rate_interval, task_weighted_mean
 from heldout.scoring.gates import run_command
 from heldout.scoring.intervals import Interval, student_t
@@ -24,17 +23,10 @@ class Mean(NamedTuple):
     """None if there is only one thing to average."""
 
 
-def has_any(audited: AuditedRun, condition: pl.Expr) -> bool:
-    rollouts = stored_rollouts(audited.snapshot, [audited.run.run_key])
-    return bool(rollouts.select(condition.any()).collect().item())
-
-
 def with_stored(audited: AuditedRun, *columns: str) -> pl.DataFrame:
     """The audited rollouts, with some of their stored columns."""
-    stored = stored_rollouts(audited.snapshot, [audited.run.run_key])
-    if not set(columns) <= set(RAW_ROLLOUTS.schema):
-        stored = rollouts_of(audited.snapshot, audited.run)
-    return with_columns_of(audited.rollouts, stored.select("rollout", *columns).collect())
+    stored = rollouts_of(audited.snapshot, audited.run).select("rollout", *columns)
+    return with_columns_of(audited.rollouts, stored.collect())
 
 
 def clusters_of(audited: AuditedRun, rows: Rows) -> Integers:

@@ -22,7 +22,7 @@ _KINDS = ("required", "forbidden", "ordered")
 
 
 def measure(audited: AuditedRun) -> Iterator[Measurement]:
-    if not recorded.has_any(audited, pl.col("trace").is_not_null()):
+    if "trace" not in audited.stored_texts:
         return
     yield from _action_correctness(audited)
     if audited.rules.checks_for(audited.run.cohort):

@@ -8,7 +8,7 @@ import polars as pl
 from heldout.audit.strata import AuditedRun
 from heldout.errors import InputError
 from heldout.methodology.agents import ColumnMetric
-from heldout.metrics._recorded import has_any, recorded_means, with_stored
+from heldout.metrics._recorded import recorded_means, with_stored
 from heldout.outcomes import SPELLINGS, SUCCESS
 from heldout.reading import values
 from heldout.reading.table import ROW, UserTable, plain_name
@@ -26,7 +26,7 @@ def measure(audited: AuditedRun) -> Iterator[Measurement]:
         helped = pl.when(pl.col("success").is_not_null()).then(was_helped)
         yield from (measurement_of("intervention_rate", scope) for scope in estimate_scopes(audited, helped))
     wanted = {plain_name(metric.column): metric for metric in (_INTERVENTIONS, *audited.rules.metrics.columns)}
-    if not has_any(audited, pl.any_horizontal(metadata_field("metadata", name).is_not_null() for name in wanted)):
+    if "metadata" not in audited.stored_texts:
         return
     rollouts = with_stored(audited, "metadata")
     for name, metric in wanted.items():

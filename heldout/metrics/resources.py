@@ -28,10 +28,6 @@ _HAS_USAGE = pl.col("trace").str.contains('"usage"', literal=True)
 
 
 def measure(audited: AuditedRun) -> Iterator[Measurement]:
-    if not recorded.has_any(
-        audited, pl.col("duration_s").is_not_null() | pl.col("cost_usd").is_not_null() | _HAS_USAGE
-    ):
-        return
     rollouts = _with_usage(audited)
     filled, with_usage = filled_columns(rollouts), Rows(rollouts)
     for scope in success_scopes(audited):
@@ -47,9 +43,9 @@ def measure(audited: AuditedRun) -> Iterator[Measurement]:
 
 def _with_usage(audited: AuditedRun) -> pl.DataFrame:
     """Adds `tokens`, and prices them for a rollout that has no cost of its own."""
-    rollouts = recorded.with_stored(audited, "duration_s", "cost_usd", "started_at", "recorded_at", "trace")
-    if not rollouts["trace"].count():
-        return rollouts.with_columns(tokens=pl.lit(None, pl.Float64))
+    if "trace" not in audited.stored_texts:
+        return audited.rollouts
+    rollouts = recorded.with_stored(audited, "started_at", "recorded_at", "trace")
     traced = rollouts.filter(_HAS_USAGE).select("rollout", "trace", day=pl.coalesce("started_at", "recorded_at"))
     rows = []
     for rollout, text, day in traced.iter_rows():
