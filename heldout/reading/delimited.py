@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO
 
 import polars as pl
 
@@ -22,7 +21,7 @@ csv.field_size_limit(1 << 30)
 
 
 @dataclass(frozen=True)
-class Header:
+class _Header:
     lines_above: int
     separator: str
     names: list[str]
@@ -49,20 +48,16 @@ def read_delimited(path: Path, layout: Layout, renames: Mapping[str, str]) -> Us
     return UserTable(path, frame.select(*names, ROW).rename(names)).where(keep)
 
 
-def find_header(path: Path, layout: Layout, renames: Mapping[str, str]) -> Header:
-    with path.open(encoding="utf-8-sig") as file:
-        return header_in(file, path, layout, renames)
-
-
-def header_in(file: IO[str], path: Path, layout: Layout, renames: Mapping[str, str]) -> Header:
+def find_header(path: Path, layout: Layout, renames: Mapping[str, str]) -> _Header:
     """The first line, under any separator, that names the most columns that we know."""
-    lines = [file.readline(1 << 18) for _ in range(_LINES_SEARCHED)]
+    with path.open(encoding="utf-8-sig") as file:
+        lines = [file.readline(1 << 18) for _ in range(_LINES_SEARCHED)]
     if not "".join(lines).strip():
         raise InputError(f"{path} is empty. It needs a header row.")
     if "\0" in lines[0]:
         raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".')
     candidates = [
-        Header(
+        _Header(
             index,
             separator,
             next(csv.reader([line.rstrip("\n")], delimiter=separator, skipinitialspace=True)),
@@ -75,14 +70,14 @@ def header_in(file: IO[str], path: Path, layout: Layout, renames: Mapping[str, s
     if not candidates:
         raise InputError(f"{path} has no header row with at most {MAX_COLUMNS:,} columns.")
 
-    def fit(header: Header) -> tuple[int, int, int, int]:
+    def fit(header: _Header) -> tuple[int, int, int, int]:
         known = {layout.known_name(our_name(name, layout, renames)) for name in header.names} - {None}
         return len(known & set(layout.required)), len(known), -header.lines_above, len(header.names)
 
     return max(candidates, key=fit)
 
 
-def _read_body(path: Path, header: Header) -> pl.DataFrame:
+def _read_body(path: Path, header: _Header) -> pl.DataFrame:
     schema = dict.fromkeys(map(str, range(len(header.names))), pl.String)
     with path.open("rb") as file:
         start = file.read(1 << 18)
@@ -103,7 +98,7 @@ def _read_body(path: Path, header: Header) -> pl.DataFrame:
         return pl.DataFrame(list(_records(path, file, header)), schema=schema, orient="row")
 
 
-def _records(path: Path, file: io.TextIOBase, header: Header) -> Iterator[list[str | None]]:
+def _records(path: Path, file: io.TextIOBase, header: _Header) -> Iterator[list[str | None]]:
     width = len(header.names)
     row = header.lines_above + 1
     body = islice(file, row, None)

@@ -68,7 +68,7 @@ def show(
 def dismiss(findings: _Findings, reason: _Reason, reviewer: _Reviewer = None, project: ProjectOption = None) -> None:
     """Declare findings false alarms, here and in later checks. They stay in the report, with the reason.
 
-    Example: `heldout contamination dismiss 3f2a9c01d4e7 --reason "a licence notice" --reviewer ana`
+    Example: `heldout contamination dismiss 3f2a9c01d4e7 --reason "a licence notice" --reviewer reviewer-1`
     """
     from heldout.contamination.reviews import review_findings
 
