@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 import polars as pl
 import pytest
@@ -6,6 +7,7 @@ from deltalake import write_deltalake
 
 from heldout.publishing import verify as replay
 from heldout.scoring import estimator
+from heldout.scoring.intervals import wilson
 from support import Lab
 
 
@@ -88,7 +90,7 @@ def test_altered_media_is_found(lab):
 
 
 def test_a_corrected_method_is_told_from_altered_data(lab, monkeypatch):
-    monkeypatch.setattr(estimator, "Z", 2.0)
+    monkeypatch.setattr(estimator, "wilson", partial(wilson, quantile=2.0))
     monkeypatch.setattr(replay, "ESTIMATOR_VERSION", 2)
     result, problems = failure(lab)
     assert result == "method_corrected"
