@@ -8,6 +8,7 @@ from dagster._core.storage.event_log import SqliteEventLogStorage
 from sqlalchemy import Connection, Engine, create_engine
 
 _BUSY_TIMEOUT_S = 60
+_INDEX_SHARD = "index"
 
 
 class KeptOpenEventLog(SqliteEventLogStorage):
@@ -33,9 +34,9 @@ class KeptOpenEventLog(SqliteEventLogStorage):
     def _connect(self, shard: str) -> Iterator[Connection]:
         with self._db_lock:
             if shard not in self._engines:
-                # A backfill writes one file for each day, one after another.
-                for finished in [name for name in self._engines if "index" not in (name, shard)]:
-                    self._engines.pop(finished).dispose()
+                # Each run has a file of its own, and a backfill makes hundreds of runs.
+                for earlier in self._engines.keys() - {_INDEX_SHARD}:
+                    self._engines[earlier].dispose()
                 engine = create_engine(self.conn_string_for_shard(shard), connect_args={"timeout": _BUSY_TIMEOUT_S})
                 self._initdb(engine)
                 self._engines[shard] = engine

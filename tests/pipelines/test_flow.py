@@ -13,7 +13,7 @@ from heldout import clock
 from heldout.errors import CheckFailedError
 from heldout.flow import steps
 from heldout.pipelines.graph import build_definitions
-from heldout.pipelines.instance import dagster_environment, open_instance
+from heldout.pipelines.instance import dagster_environment, dagster_home, open_instance
 from heldout.pipelines.launch import run_flow
 from heldout.query.publications import list_publications
 from heldout.resources.project import ProjectResource
@@ -89,7 +89,8 @@ def test_the_graph_has_the_flows_lineage(lab):
 def test_a_run_records_each_tables_columns_rows_version_and_check(lab):
     lab.add(trial(1))
     assert "80.0%" in lab.cli("run").out
-    with open_instance(lab.project) as instance:
+    # As Dagster's own UI opens it.
+    with dg.DagsterInstance.from_config(str(dagster_home(lab.project))) as instance:
         metadata = instance.get_latest_materialization_event(dg.AssetKey("raw_rollouts")).asset_materialization.metadata
         events = instance.all_logs(instance.get_runs()[0].run_id, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION)
     assert (metadata["dagster/row_count"].value, metadata["delta_version"].value) == (10, 1)
