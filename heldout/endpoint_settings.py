@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, HttpUrl, field_validator
 
 from heldout.yaml_files import StrictModel
 
@@ -31,6 +31,13 @@ class Endpoint(StrictModel):
     retries: int = Field(default=5, ge=0, le=20)
     prices: dict[str, Price] = Field(default={})
     """By model."""
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_an_address(cls, url: str | None) -> str | None:
+        if url is not None:
+            HttpUrl(url)
+        return url
 
 
 _MAKERS = {"openai": Endpoint.model_construct(), "anthropic": Endpoint.model_construct(api="anthropic")}

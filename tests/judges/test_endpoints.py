@@ -186,3 +186,9 @@ def test_any_question_can_be_asked_for_a_typed_reply(lab):
         with pytest.raises(JudgeFailedError, match="Judge j failed"):
             ask_judge(lab.project, rules, data={"a": "y"}, **asked)
     assert list(server.requests[0].schema["properties"]) == ["title"]
+
+
+@pytest.mark.parametrize("url", ["http://[::1/v1", "http://127.0.0.1:99999/v1"])
+def test_a_malformed_address_is_named(lab, url):
+    lab.write("heldout.yaml", json.dumps({"endpoints": {"e": {"base_url": url}}}))
+    assert "endpoints.e.base_url" in lab.cli("scores", code=2).err

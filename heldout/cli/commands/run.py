@@ -50,7 +50,8 @@ def run(
         say(f"Also published {counted(len(backfilled), 'past day')}. `heldout publications` lists them.")
     for warning in launched.warnings:
         say(warning, "yellow")
-    if "awaiting_audit" in rows["status"]:
+    # A score that awaits its judges has nothing to export yet.
+    if rows.filter(status="awaiting_audit")["reason"].str.contains("heldout audit export").any():
         say("\nNext: heldout audit export audit.csv", "bold")
     return None
 
