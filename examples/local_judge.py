@@ -48,10 +48,9 @@ def simulated_clips(folder: Path) -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
-def methodology(model: str, reply: str) -> dict[str, object]:
-    judge = {"name": "local", "kind": "judge", "model": model, "endpoint": "local", "reply": reply}
-    tokens = {"word": 4, "json": 300}[reply]
-    limits = {"temperature": 0, "max_output_tokens": tokens, "attempts": 2, "frames": 4, "filmstrip": True}
+def methodology(model: str) -> dict[str, object]:
+    judge = {"name": "local", "kind": "judge", "model": model, "endpoint": "local", "reply": "word"}
+    limits = {"temperature": 0, "max_output_tokens": 4, "attempts": 2, "frames": 4, "filmstrip": True}
     questions = {
         "answers": "Does the output give the same answer as the expected one?",
         "clips": "In the last frame, is the coloured object on top of the grey bin?",
@@ -68,26 +67,20 @@ def main() -> None:
     )
     parser.add_argument("--url", default="http://127.0.0.1:8000/v1")
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-500M-Instruct")
-    parser.add_argument(
-        "--reply", choices=["word", "json"], default="word", help="json needs a server that enforces it"
-    )
-    parser.add_argument("--no-clips", action="store_true", help="for a model that takes no images")
     arguments = parser.parse_args()
     folder = arguments.folder
     (folder / "methodologies").mkdir(parents=True, exist_ok=True)
     endpoint = {"base_url": arguments.url, "concurrency": 1, "timeout_s": 600}
     (folder / "heldout.yaml").write_text(yaml.safe_dump({"endpoints": {"local": endpoint}}))
-    (folder / "methodologies" / "v1.yaml").write_text(yaml.safe_dump(methodology(arguments.model, arguments.reply)))
-    cohorts = {"answers": real_answers(arguments.data)}
-    if not arguments.no_clips:
-        cohorts["clips"] = simulated_clips(folder)
+    (folder / "methodologies" / "v1.yaml").write_text(yaml.safe_dump(methodology(arguments.model)))
+    cohorts = {"answers": real_answers(arguments.data), "clips": simulated_clips(folder)}
     for name, rows in cohorts.items():
         rows.drop("label").write_csv(folder / f"{name}.csv")
         heldout(folder, "add", folder / f"{name}.csv", "--cohort", name)
     heldout(folder, "run")
     # First the default audit, then every label, which gives the judge's true agreement and the true rate.
     for size in (50, ANSWERS):
-        for (name, rows), reviewer in zip(cohorts.items(), ("nq301", "simulated"), strict=False):
+        for (name, rows), reviewer in zip(cohorts.items(), ("nq301", "simulated"), strict=True):
             sheet = folder / f"audit-{name}-{size}.csv"
             heldout(folder, "audit", "export", sheet, "--cohort", name, "--size", size, "--unblind")
             drawn = pl.read_csv(sheet, infer_schema=False).select("item", "rollout_id")
