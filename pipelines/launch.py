@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 
+from dagster._core.errors import DagsterExecutionInterruptedError
 from sqlalchemy.exc import DBAPIError
 
 from heldout import clock
@@ -44,7 +45,7 @@ def run_flow(
     resource = ProjectResource(project.root)
     job = build_definitions(resource).resolve_job_def(publish_job.name)
     warnings: dict[str, None] = {}
-    with _database_errors(), open_instance(project) as instance:
+    with _plain_errors(), open_instance(project) as instance:
         instance.add_dynamic_partitions(str(METHODOLOGIES.name), [name])
 
         def run_day(day: date) -> Published:
@@ -63,9 +64,11 @@ def run_flow(
 
 
 @contextmanager
-def _database_errors() -> Iterator[None]:
+def _plain_errors() -> Iterator[None]:
     try:
         yield
+    except DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None
     except (DBAPIError, sqlite3.Error) as error:
         cause = " ".join(str(getattr(error, "orig", error)).split())
         raise StoreWriteError(

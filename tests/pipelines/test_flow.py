@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -113,6 +114,14 @@ def test_a_failed_check_is_recorded_and_stops_the_write_and_the_publication(lab,
     failed = [data.asset_key.path[0] for e in events if not (data := e.dagster_event.event_specific_data).passed]
     assert failed == ["audited_labels"]
     assert not {"audited_labels", "published_scores"} & set(delta_versions(lab))
+
+
+def test_ctrl_c_ends_a_run_with_no_traceback_and_the_next_one_goes_on(lab, monkeypatch):
+    lab.add(trial(1))
+    with monkeypatch.context() as patch:
+        patch.setattr(steps, "audited_rows", lambda _: signal.raise_signal(signal.SIGINT))
+        lab.cli("run", code=130)
+    assert "80.0%" in lab.cli("run").out
 
 
 def test_an_empty_project_publishes_and_verifies(lab):
