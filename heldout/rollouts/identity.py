@@ -44,10 +44,11 @@ def first_of_each(table: UserTable, rows: pl.DataFrame, verdicts: pl.DataFrame) 
     is_repeated = rows.select(_HAS_NAME).to_series() & names.is_duplicated()
     repeats = rows.hstack(verdicts).filter(is_repeated)
     if clash := first_clash(repeats, _NAME):
-        written = table.frame.filter(pl.col(ROW).is_in(clash.rows)).rename(dict(table.headers), strict=False)
+        written = Clash(*table.frame.filter(pl.col(ROW).is_in(clash.rows)).to_dicts())
+        columns = listed(table.headers.get(name, name) for name in written.differences)
         raise InputError(
             f"{table.place(*clash.rows)} are both {_describe(clash.first)}, but they differ in "
-            f"{listed(Clash(*written.to_dicts()).differences)}. Remove one, give each attempt its own rollout_id "
+            f"{columns}. Remove one, give each attempt its own rollout_id "
             "or trial, or add them to separate cohorts."
         )
     return ~is_repeated | rows[ROW].is_in(distinct_rows(repeats)[ROW].implode())
