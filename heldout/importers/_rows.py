@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from heldout.errors import InputError
-from heldout.reading.limits import MAX_VALUE_BYTES
+from heldout.reading.limits import MAX_COLUMNS, MAX_VALUE_BYTES
 from heldout.reading.table import UserTable, table_of
 from heldout.traces.chat import text_of
-
-_MAX_COLUMNS = 2_000
 
 Row = dict[str, Any]
 
@@ -19,8 +17,8 @@ def rollout_table(path: Path, rows: Sequence[Mapping[str, Any]], row_word: str) 
     texts = [{name: text for name, value in row.items() if (text := text_of(value)) and text.strip()} for row in rows]
     if not texts:
         raise InputError(f"{path} holds no {row_word}s, so there is nothing to add.")
-    if len({name for row in texts for name in row}) > _MAX_COLUMNS:
-        raise InputError(f"{path} has over {_MAX_COLUMNS:,} different fields, which is the limit.")
+    if len({name for row in texts for name in row}) > MAX_COLUMNS:
+        raise InputError(f"{path} has over {MAX_COLUMNS:,} different fields, which is the limit.")
     table = table_of(path, texts, row_word)
     for name in table.columns:
         too_long = table.text(name).str.len_bytes() > MAX_VALUE_BYTES

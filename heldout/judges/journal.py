@@ -34,7 +34,7 @@ class ReplyKey(NamedTuple):
 
 
 class Journal:
-    """Replies are written as they arrive, so a killed run loses only the requests that were in flight."""
+    """A killed run loses only the requests that were in flight or had just returned."""
 
     def __init__(self, path: Path, day: date | None) -> None:
         """With no `day`, what is added counts towards no day's spending."""

@@ -15,12 +15,12 @@ from heldout.registry.specs import Specs
 from heldout.registry.tables import MODEL_SPECS
 from heldout.rollouts.tables import MODELS
 from heldout.scoring.basis import code_version
+from heldout.scoring.intervals import Z
 from heldout.storage.snapshot import Snapshot
 from heldout.wording import command, counted, quoted
 
 ELO_PER_NAT = 400 / math.log(10)
 CENTRE = 1000.0
-_NORMAL_975 = 1.959963984540054
 
 Row = dict[str, Any]
 Integers = NDArray[np.int64]
@@ -131,7 +131,7 @@ def _estimates(
         units = np.minimum(units, units[anchor])
     # A bootstrap of few units is too narrow. This is the step from its spread to Student's t interval.
     enough = units.clip(2)
-    widening = np.sqrt((enough + 1) / (enough - 1)) * stdtrit(enough - 1, 0.975) / _NORMAL_975
+    widening = np.sqrt((enough + 1) / (enough - 1)) * stdtrit(enough - 1, 0.975) / Z
     below, above = (np.quantile(rounds, [0.025, 0.975], axis=1) - strengths) * widening * ELO_PER_NAT
     played = np.bincount(np.concatenate([a, b]))
     for model in range(count):

@@ -10,6 +10,7 @@ from heldout import clock
 from heldout.errors import InputError
 from heldout.hashing import digest_of
 from heldout.project import Project
+from heldout.reading.repeats import distinct_rows, first_clash
 from heldout.reading.table import ROW, Layout, UserTable
 from heldout.reading.times import moment
 from heldout.reading.values import MISSING_SPELLINGS, identifier, number
@@ -106,9 +107,6 @@ def whole_numbers(file: UserTable, name: str, minimum: int = 0) -> pl.Series:
 def without_repeats(file: UserTable, rows: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
     """Drops identical rows, and refuses two that share a `key` and differ. `rows` may hold the `ROW` column."""
     numbered = rows if ROW in rows.columns else rows.with_columns(file.frame[ROW])
-    distinct = numbered.unique([name for name in numbered.columns if name != ROW], keep="first", maintain_order=True)
-    clashes = distinct.filter(pl.len().over(key) > 1)
-    if clashes.height:
-        first, second = clashes.filter(pl.col(name).eq_missing(clashes[name][0]) for name in key)[ROW][:2]
-        raise InputError(f"{file.place(first, second)} have the same {', '.join(key)} and differ. Keep one.")
-    return distinct.drop(ROW)
+    if clash := first_clash(numbered, key):
+        raise InputError(f"{file.place(*clash.rows)} have the same {', '.join(key)} and differ. Keep one.")
+    return distinct_rows(numbered).drop(ROW)
